@@ -7,8 +7,8 @@ machines. The subpackages follow botocore's models and AWS's documentation, and 
 
 from cdk_settle_testing.api.call import ApiCall
 from cdk_settle_testing.builtin_services import (
-    ASSUMPTIONS_WITHOUT_A_SWITCH,
     BUILTIN_SERVICES,
+    UNTESTED_AWS_ASSUMPTIONS,
     Assumptions,
     Faults,
     Timings,
@@ -24,9 +24,9 @@ from cdk_settle_testing.lambda_.interruptions import INTERRUPTION_MODES
 from cdk_settle_testing.service import EmulatedService
 
 __all__ = [
-    "ASSUMPTIONS_WITHOUT_A_SWITCH",
     "BUILTIN_SERVICES",
     "INTERRUPTION_MODES",
+    "UNTESTED_AWS_ASSUMPTIONS",
     "ApiCall",
     "Assumptions",
     "AwsError",

@@ -1,4 +1,4 @@
-"""The services that every cloud has. This is the only shared module that names them."""
+"""The services that every cloud has. No other shared module names a service."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -23,10 +23,8 @@ BUILTIN_SERVICES = {
 }
 """Each new `Cloud` gets these services. A test can add another with `monkeypatch.setitem`."""
 
-ASSUMPTIONS_WITHOUT_A_SWITCH = assumptions.COMMON_ASSUMPTIONS_WITHOUT_A_SWITCH | {
-    sentence: reason
-    for one in BUILTIN_SERVICES.values()
-    for sentence, reason in one.assumptions_without_a_switch.items()
+UNTESTED_AWS_ASSUMPTIONS = assumptions.UNTESTED_COMMON_AWS_ASSUMPTIONS | {
+    sentence: reason for one in BUILTIN_SERVICES.values() for sentence, reason in one.untested_aws_assumptions.items()
 }
 
 

@@ -29,12 +29,12 @@ from cdk_settle_testing.application_autoscaling import ApplicationAutoScalingApi
 from cdk_settle_testing.builtin_services import BUILTIN_SERVICES, Assumptions, Faults, ServiceClients, Timings
 from cdk_settle_testing.core.account import Account
 from cdk_settle_testing.core.clock import DEFAULT_START_TIME, VirtualClock
-from cdk_settle_testing.core.losses import CLOUDFORMATION_PRINCIPAL, LostResource
+from cdk_settle_testing.core.losses import CLOUDFORMATION_PRINCIPAL, LostRunningWork
 from cdk_settle_testing.core.records import JsonDict, pick_keys
 from cdk_settle_testing.core.tags import CLOUDFORMATION_TAG_PREFIX
 from cdk_settle_testing.errors import AwsError
 from cdk_settle_testing.iam.policy import RequiredPermission
-from cdk_settle_testing.inventory import LiveResource, ServiceReader, flag_service_managed_resources
+from cdk_settle_testing.inventory import LiveResource, ReadOnlyServiceClient, flag_service_managed_resources
 from cdk_settle_testing.moto_services.ec2_and_iam import MotoEc2AndIam
 from cdk_settle_testing.moto_services.imported_network import ImportedNetwork
 from cdk_settle_testing.moto_services.instances import describe_instances
@@ -43,7 +43,7 @@ from cdk_settle_testing.service import EmulatedService
 from cdk_settle_testing.shared_faults import SharedFaults
 from cdk_settle_testing.tagging import TaggingApi
 
-_USABLE_STATES = ("ACTIVE", "UPDATE_COMPLETE", "VALID", "RUNNING", "WAITING")
+_RESOURCE_READY_STATUSES = ("ACTIVE", "UPDATE_COMPLETE", "VALID", "RUNNING", "WAITING")
 
 
 class Cloud(ServiceClients):
@@ -90,8 +90,10 @@ class Cloud(ServiceClients):
         self.services = self._dispatcher.services
         for service in BUILTIN_SERVICES.values():
             self.add_service(service)
-        self.register_service("application-autoscaling", ApplicationAutoScalingApi(self._account))
-        self.register_service("resourcegroupstaggingapi", TaggingApi(self._account, self._moto, self.services))
+        self.register_api_implementation("application-autoscaling", ApplicationAutoScalingApi(self._account))
+        self.register_api_implementation(
+            "resourcegroupstaggingapi", TaggingApi(self._account, self._moto, self.services)
+        )
 
     def __enter__(self) -> Self:
         return self
@@ -146,7 +148,9 @@ class Cloud(ServiceClients):
         self.services[service.name] = self.shared_faults.services[service.name] = service
         self._dispatcher.throttles[service.name] = RateLimiter(service.rate_limits)
 
-    def register_service(self, service: str, implementation: object, rate_limits: RateLimits | None = None) -> None:
+    def register_api_implementation(
+        self, service: str, implementation: object, rate_limits: RateLimits | None = None
+    ) -> None:
         """Answer a service's operations with the methods of an object, which are named and called as in boto3."""
         self._dispatcher.service_objects[service] = implementation
         if rate_limits:
@@ -156,14 +160,16 @@ class Cloud(ServiceClients):
         """Return the resources that each service lists for leak checks. Deleted resources are left out."""
 
         def read(service: str, operation: str, params: JsonDict) -> JsonDict:
-            return self._dispatcher.serve_without_hooks(
+            return self._dispatcher.respond_without_hooks_or_logging(
                 ApiCall(ADMIN_PRINCIPAL, service, operation, params, self.clock.now())
             )
 
-        listings = (one.list_live(ServiceReader(partial(read, name))) for name, one in self.services.items())
+        listings = (
+            one.list_live_resources(ReadOnlyServiceClient(partial(read, name))) for name, one in self.services.items()
+        )
         return flag_service_managed_resources(resource for listing in listings for resource in listing)
 
-    def lost_resources(self) -> list[LostResource]:
+    def lost_running_work(self) -> list[LostRunningWork]:
         with self._account.locked():
             return list(self._account.losses)
 
@@ -171,7 +177,7 @@ class Cloud(ServiceClients):
         self._account.deploy_number += 1
 
     @contextmanager
-    def as_cloudformation(self) -> Iterator[None]:
+    def calling_as_cloudformation(self) -> Iterator[None]:
         """Attribute the admin's calls in this block to CloudFormation, so that work that they end counts as lost."""
         self._dispatcher.admin_acts_for = CLOUDFORMATION_PRINCIPAL
         try:
@@ -184,10 +190,15 @@ class Cloud(ServiceClients):
         with self._account.locked():
             return list(self._account.find_record(resource).history)
 
-    def first_usable_time(self, resource: str, since: float = 0) -> float | None:
+    def time_resource_became_ready(self, resource: str, since: float = 0) -> float | None:
         """Return the first time, from `since` on, at which the resource became usable."""
         return next(
-            (time for time, state in self.status_history(resource) if time >= since and state in _USABLE_STATES), None
+            (
+                time
+                for time, state in self.status_history(resource)
+                if time >= since and state in _RESOURCE_READY_STATUSES
+            ),
+            None,
         )
 
     def send_api_call(self, call: ApiCall) -> JsonDict:
@@ -206,9 +217,13 @@ class Cloud(ServiceClients):
             )
             return [*self.ec2_and_iam.security_groups_referring_to(group_id), *users]
 
-    def tag_as_cloudformation(self, arn: str, tags: dict[str, str]) -> None:
+    def add_cloudformation_system_tags(self, arn: str, tags: dict[str, str]) -> None:
         """Add CloudFormation's own tags to a resource. Give the keys without their prefix."""
-        keys = {one.table: one.tags_key for service in self.services.values() for one in service.tagged_types}
+        keys = {
+            one.record_table_name: one.tags_key
+            for service in self.services.values()
+            for one in service.taggable_resource_types
+        }
         with self._account.locked():
             record = self._account.find_record(arn)
             doc, key = self._account.edit_record(record), keys[record.table_name]

@@ -47,7 +47,7 @@ Violations
 ----------
 A test fails if a handler's call is not allowed by its role's policies at that moment, or if CloudFormation would reject
 a response. It also fails if a deploy ends a step, job, task, service or protected cluster that the stack did not create
-itself, unless that happens inside `with emulator.expecting_lost_resources("step", "job"):`.
+itself, unless that happens inside `with emulator.expecting_lost_running_work("step", "job"):`.
 
 Limits
 ------
@@ -65,7 +65,7 @@ from cdk_settle_testing.cloudformation.api import CloudFormationApi
 from cdk_settle_testing.cloudformation.authorization import cloudformation_iam_rules
 from cdk_settle_testing.cloudformation.records import CustomResourceRequest, StackOperationResult
 from cdk_settle_testing.cloudformation.stack import EmulatorWithStacks
-from cdk_settle_testing.core.losses import LostResource, LostResourceType
+from cdk_settle_testing.core.losses import LostRunningWork, LostRunningWorkType
 from cdk_settle_testing.core.scheduler import Timer
 from cdk_settle_testing.iam.access import USED_IAM_ACTIONS
 from cdk_settle_testing.lambda_.functions import LambdaCodeLoader, LambdaHandlerFactory
@@ -89,9 +89,9 @@ class DeploymentEmulator(EmulatorWithStacks):
     ) -> None:
         super().__init__(cloud, make_handler, load_code, uses_placeholders=placeholders, **settings)
         self._reported = self._losses_seen = 0
-        self._expected_losses: tuple[LostResourceType, ...] = ()
+        self._expected_losses: tuple[LostRunningWorkType, ...] = ()
         self.cloudformation = CloudFormationApi(self)
-        cloud.register_service("cloudformation", self.cloudformation)
+        cloud.register_api_implementation("cloudformation", self.cloudformation)
         self.access.register_service_rules("cloudformation", cloudformation_iam_rules(self.find_stack))
 
         self.before_put, self.after_put = self.protocol.before_put, self.protocol.after_put
@@ -106,38 +106,38 @@ class DeploymentEmulator(EmulatorWithStacks):
     def wait_for_operation(self, result: StackOperationResult, *, strict: bool = True) -> StackOperationResult:
         """Run until an operation from `start_deploy` or `start_destroy` has ended."""
         self.scheduler.run(result.ended)
-        self._raise_new_violations(strict)
+        self._fail_test_on_new_violations(strict)
         return result
 
     def run_for(self, seconds: float, *, strict: bool = True) -> None:
         self.scheduler.run(self.scheduler.first_signal_or_timeout(timeout=seconds))
-        self._raise_new_violations(strict)
+        self._fail_test_on_new_violations(strict)
 
     def run_until_idle(self, *, strict: bool = True) -> None:
         self.scheduler.run()
-        self._raise_new_violations(strict)
+        self._fail_test_on_new_violations(strict)
 
     @contextmanager
-    def expecting_lost_resources(self, *kinds: LostResourceType) -> Iterator[list[LostResource]]:
+    def expecting_lost_running_work(self, *kinds: LostRunningWorkType) -> Iterator[list[LostRunningWork]]:
         """Expect a deploy in the `with` block to end running work or a protected cluster of each of these types.
 
         The yielded list holds the lost resources afterwards.
         """
         self.assert_no_violations()
-        first, lost = self._losses_seen, list[LostResource]()
+        first, lost = self._losses_seen, list[LostRunningWork]()
         self._expected_losses = kinds
         try:
             yield lost
             self.assert_no_violations()
         finally:
             self._expected_losses = ()
-        lost += (one for one in self.cloud.lost_resources()[first:] if not one.is_stack_owned)
+        lost += (one for one in self.cloud.lost_running_work()[first:] if not one.is_stack_owned)
         if kept := set(kinds) - {one.kind for one in lost}:
             raise AssertionError(f"No {' and no '.join(sorted(kept))} was lost, though the test expects that")
 
     def assert_no_violations(self) -> None:
         """Raise AssertionError if there are violations that have not been reported yet."""
-        self._raise_new_violations(strict=True)
+        self._fail_test_on_new_violations(strict=True)
 
     def running_executions(self) -> list[StateMachineExecution]:
         return [execution for execution in self.executions if execution.status == "RUNNING"]
@@ -177,8 +177,8 @@ class DeploymentEmulator(EmulatorWithStacks):
         statuses = iter([status] * times)
         self.before_put.append(lambda request, body: next(statuses, None))
 
-    def _raise_new_violations(self, strict: bool) -> None:
-        losses = self.cloud.lost_resources()[self._losses_seen :]
+    def _fail_test_on_new_violations(self, strict: bool) -> None:
+        losses = self.cloud.lost_running_work()[self._losses_seen :]
         self._losses_seen += len(losses)
         self.violations += [
             f"Lost {one}" for one in losses if not (one.is_stack_owned or one.kind in self._expected_losses)

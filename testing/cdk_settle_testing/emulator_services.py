@@ -37,10 +37,10 @@ class EmulatorServices(EmulatorState):
         self.step_functions = StepFunctionsApi(self, self.access, self.functions)
         self.access.register_service_rules("stepfunctions", step_functions_iam_rules(self.step_functions.executions))
         cloud.set_service_role_checker(self.access.first_denied_permission)
-        cloud.register_service("cloudwatch", self.cloudwatch)
-        cloud.register_service("scheduler", SchedulerApi(self, self.access, self.functions))
-        cloud.register_service("stepfunctions", self.step_functions, RATE_LIMITS)
-        cloud.register_service("lambda", LambdaApi(self.functions))
+        cloud.register_api_implementation("cloudwatch", self.cloudwatch)
+        cloud.register_api_implementation("scheduler", SchedulerApi(self, self.access, self.functions))
+        cloud.register_api_implementation("stepfunctions", self.step_functions, RATE_LIMITS)
+        cloud.register_api_implementation("lambda", LambdaApi(self.functions))
 
     def _upload_response(self, url: str, body: bytes) -> int:
         return self.protocol.handle_response_upload(url, body)

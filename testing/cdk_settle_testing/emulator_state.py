@@ -24,26 +24,26 @@ class EmulatorState:
     """
     uses_placeholders: bool = False
     """Make up what a template needs and the account lacks, instead of failing. It cannot be assigned later."""
-    latency: float = 0.05
+    api_latency_seconds: float = 0.05
     """Each API call and each response to CloudFormation takes this many seconds."""
     invoke_delay: float = 0.05
     """A Lambda invocation starts after this many seconds, even if its execution is stopped in the meantime."""
-    native_seconds: float = 1.0
+    seconds_per_native_resource: float = 1.0
     """CloudFormation takes this many seconds to create, update or delete a native resource."""
-    policy_lag: float = 0.0
+    iam_policy_propagation_seconds: float = 0.0
     """IAM still denies a new permission for this many seconds. Such a denial is not a violation."""
     listing_lag: float = 0.0
     """ListExecutions does not show a new execution for this many seconds."""
-    allow_denials: bool = False
+    tolerates_access_denied: bool = False
     """A call that IAM denies is not a violation."""
-    deliver_twice: bool = False
-    """Each custom resource request is delivered a second time, `duplicate_delay` seconds later."""
-    duplicate_delay: float = 0.0
-    kill_error: Literal["Lambda.Unknown", "Sandbox.Timedout"] = "Sandbox.Timedout"
+    delivers_each_request_twice: bool = False
+    """Each custom resource request is delivered a second time, `duplicate_request_delay_seconds` seconds later."""
+    duplicate_request_delay_seconds: float = 0.0
+    error_name_for_killed_lambda: Literal["Lambda.Unknown", "Sandbox.Timedout"] = "Sandbox.Timedout"
     """Step Functions reports this error for a Lambda invocation that was killed."""
-    rollback_updates: Literal["new", "old"] = "new"
+    physical_id_updated_on_rollback: Literal["new", "old"] = "new"
     """If the rollback of a replacement sends an Update, this setting chooses the physical id that gets it."""
-    fails_instead_of_raising: bool = False
+    fails_resource_if_not_emulated: bool = False
     """A feature that is not emulated fails its resource or invocation, instead of raising an exception in the test."""
     service_linked_roles: set[str] = field(default_factory=set)
     """The account has a service-linked role for each of these service principals."""

@@ -30,7 +30,7 @@ class CommonFaults:
         self._shared_faults.inject(f"{_validated_operation_name(service, operation)} loses its reply", times=times)
 
     def ignore_next(self, service: str, operation: str, *, times: int = 1) -> None:
-        """Accept the next writes of this operation, and change nothing. It does not apply to moto's services."""
+        """Accept the next writes of this operation, and change nothing. The fault does not apply to moto's services."""
         if service not in self._shared_faults.services:
             raise ValueError(
                 f"only writes to {', '.join(self._shared_faults.services)} can be ignored, not to {service!r}"
@@ -39,7 +39,7 @@ class CommonFaults:
 
     def never_settle(self, resource: str) -> None:
         """Keep a resource in its current or next transitional state, such as CREATING, until `let_settle` is called."""
-        with self._shared_faults.lock_resource(resource) as (_, record):
+        with self._shared_faults.lock_account_holding_resource(resource) as (_, record):
             record.frozen = True
 
     def next_never_settles(self, service: str) -> None:
@@ -47,11 +47,11 @@ class CommonFaults:
         services = self._shared_faults.services
         if service not in services:
             raise ValueError(f"only a resource of {', '.join(services)} can be held, not one of {service!r}")
-        self._shared_faults.inject(f"{services[service].main_table} never settles")
+        self._shared_faults.inject(f"{services[service].primary_resource_table_name} never settles")
 
     def let_settle(self, resource: str) -> None:
         """Let a resource that is being kept in a transitional state continue."""
-        with self._shared_faults.lock_resource(resource) as (_, record):
+        with self._shared_faults.lock_account_holding_resource(resource) as (_, record):
             record.frozen = False
             while record.deferred_transitions:
                 record.deferred_transitions.pop(0)()

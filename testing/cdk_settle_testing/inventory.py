@@ -11,7 +11,7 @@ from cdk_settle_testing.core.records import JsonDict
 class LiveResource:
     service: str
     id: str
-    """This is the id by which the service's API names the resource. It is the name if the resource has no other id."""
+    """The service's API identifies the resource by this id, which is the name if there is no other id."""
     arn: str
     name: str
     status: str
@@ -23,7 +23,7 @@ class LiveResource:
 
 
 @dataclass(frozen=True)
-class ServiceReader:
+class ReadOnlyServiceClient:
     """Calls one service's read operations, without throttling, stale reads or an entry in the call log."""
 
     send: Callable[[str, JsonDict], JsonDict]

@@ -14,7 +14,7 @@ from cdk_settle_testing.core.account import Account, ApiOperationHandler
 from cdk_settle_testing.core.cloud_access import CloudAccess
 from cdk_settle_testing.core.records import JsonDict
 from cdk_settle_testing.iam.rules import ServiceIamRules
-from cdk_settle_testing.inventory import LiveResource, ServiceReader
+from cdk_settle_testing.inventory import LiveResource, ReadOnlyServiceClient
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,7 +23,7 @@ class TaggableResourceType:
 
     name: str
     """GetResources selects the type by this name, which has the form "service:type"."""
-    table: str
+    record_table_name: str
     arn_key: str
     tags_key: str
 
@@ -33,8 +33,8 @@ class PlaceholderResourceType:
     """A type of resource that a custom resource may name, and that `LocalCloud` creates if the account lacks it."""
 
     name: str
-    """This is CloudFormation's name of the type."""
-    property_suffixes: tuple[str, ...]
+    """CloudFormation knows the resource type by this name."""
+    referring_property_name_suffixes: tuple[str, ...]
     """A custom resource names such a resource in the properties whose names end with one of these suffixes."""
     create: Callable[[CloudAccess, str], object]
 
@@ -42,21 +42,21 @@ class PlaceholderResourceType:
 @dataclass(frozen=True, kw_only=True)
 class EmulatedService:
     name: str
-    """This is the name that boto3 has for the service."""
+    """boto3 knows the service by this name."""
     operations: Mapping[str, ApiOperationHandler]
     authorization: ServiceIamRules
-    main_table: str
+    primary_resource_table_name: str
     """The fault `next_never_settles` holds the next record of this table."""
-    list_live: Callable[[ServiceReader], Iterable[LiveResource]]
+    list_live_resources: Callable[[ReadOnlyServiceClient], Iterable[LiveResource]]
     """This function lists the resources that leak checks count."""
     rate_limits: RateLimits = field(default_factory=RateLimits)
-    reword_error: Callable[[Account, str], str] = lambda _account, message: message
+    reword_error_if_assumption_is_false: Callable[[Account, str], str] = lambda _account, message: message
     """This function changes an error message whose wording is an assumption that the test contradicts."""
-    tagged_types: Sequence[TaggableResourceType] = ()
+    taggable_resource_types: Sequence[TaggableResourceType] = ()
     resource_types: ServiceResourceTypes = field(default_factory=ServiceResourceTypes)
-    placeholder_types: Sequence[PlaceholderResourceType] = ()
+    placeholder_resource_types: Sequence[PlaceholderResourceType] = ()
     ec2_instances: Callable[[Account], Iterable[JsonDict]] = lambda _account: ()
     """This function lists the instances that the service runs, for EC2's DescribeInstances."""
     security_group_users: Callable[[Account, str], Iterable[str]] = lambda _account, _group_id: ()
     """This function lists the ids of the service's resources that prevent the deletion of a security group."""
-    assumptions_without_a_switch: Mapping[str, str] = field(default_factory=dict)
+    untested_aws_assumptions: Mapping[str, str] = field(default_factory=dict)

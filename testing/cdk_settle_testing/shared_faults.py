@@ -18,7 +18,9 @@ class SharedFaults(PendingFaults):
         self.services: dict[str, EmulatedService] = {}
 
     @contextmanager
-    def lock_resource(self, name: str, table_name: str | None = None) -> Iterator[tuple[Account, ResourceRecord]]:
+    def lock_account_holding_resource(
+        self, name: str, table_name: str | None = None
+    ) -> Iterator[tuple[Account, ResourceRecord]]:
         """Lock the account that has the resource with this name, id or ARN, and yield the account and the record."""
         owners = [account for account in self.accounts if _has_resource(account, name, table_name)]
         if not owners:

@@ -1,4 +1,4 @@
-"""The Resource Groups Tagging API. It lists each service's `tagged_types`, and asks moto for all other types.
+"""The Resource Groups Tagging API lists each service's `taggable_resource_types`, and asks moto for other types.
 
 The API is an index, which lists a new resource only after a delay. GetResources is documented to return "previously
 tagged" resources too, so a deleted resource stays listed for as long as it keeps its tags.
@@ -25,13 +25,13 @@ class TaggingApi:
         types, filters = params.get("ResourceTypeFilters", []), params.get("TagFilters", [])
         if any(len(one.get("Values", ())) > 20 for one in filters):
             raise AwsError(_INVALID_PARAMETER_CODE, "A tag filter can have at most 20 values.")
-        known = {one.name: one for service in self._services.values() for one in service.tagged_types}
+        known = {one.name: one for service in self._services.values() for one in service.taggable_resource_types}
         selected = [one for name, one in known.items() if not types or {name, name.partition(":")[0]} & set(types)]
         with self._account.locked():
             indexed = {
                 record[one.arn_key]: record[one.tags_key]
                 for one in selected
-                for record in self._account.all_records(one.table)
+                for record in self._account.all_records(one.record_table_name)
                 if self._account.now >= record.history[0][0] + self._account.timings.tag_index_lag
             }
         found = [

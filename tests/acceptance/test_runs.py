@@ -14,7 +14,7 @@ from acceptance.ownership import TAG
 from acceptance.probes import NOT_PROBED
 from acceptance.suite import run_lifecycle
 from acceptance.sweep import sweep
-from cdk_settle_testing import ASSUMPTIONS_WITHOUT_A_SWITCH, Assumptions, AwsError
+from cdk_settle_testing import UNTESTED_AWS_ASSUMPTIONS, Assumptions, AwsError
 
 from .accounts import LOOK_ALIKES, holdings, plant
 
@@ -41,7 +41,7 @@ def test_a_whole_run_passes_and_leaves_the_account_as_it_was(cloud, world, targe
     assert outcomes(saved()["steps"]) == dict.fromkeys([*steps, "clean-up"], "passed")
     confirmed = dict.fromkeys(Assumptions.descriptions_by_name(), "confirmed")
     assert outcomes(saved()["assumptions"]) == confirmed | dict.fromkeys(NOT_PROBED, "not tried")
-    assert saved()["assumptions_without_a_probe"] == dict.fromkeys(ASSUMPTIONS_WITHOUT_A_SWITCH, "not tried")
+    assert saved()["assumptions_without_a_probe"] == dict.fromkeys(UNTESTED_AWS_ASSUMPTIONS, "not tried")
     assert saved()["emulated"] is True
     assert holdings(cloud) == before
     assert world.violations == []

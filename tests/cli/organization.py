@@ -62,7 +62,7 @@ class Organization:
         if (account, region) not in self._worlds:
             cloud = self._closing.enter_context(Cloud(account=account, region=region, timings=Timings.instant()))
             identity = {"Account": account, "Arn": f"arn:aws:sts::{account}:assumed-role/any/session"}
-            cloud.register_service(
+            cloud.register_api_implementation(
                 "sts", SimpleNamespace(assume_role=self._assume, get_caller_identity=lambda: identity)
             )
             cloud.before_call.append(self._authorize)

@@ -65,7 +65,7 @@ def test_protection_is_lifted_only_with_force(cloud, account, stack, writes):
     with pytest.raises(CommandError, match=r"termination protection.*--force"):
         delete(account, made.arn)
     assert writes() == []
-    with stack.emulator.expecting_lost_resources("protected cluster"):
+    with stack.emulator.expecting_lost_running_work("protected cluster"):
         delete(account, made.arn, force=True)
 
     assert live(cloud) == []
@@ -136,7 +136,7 @@ def test_services_go_only_if_they_were_shown(cloud, account, stack, writes):
     with pytest.raises(CommandError, match=r"would now also delete its services \(1\)"):
         deletion.delete_orphan(account, prepared)
     assert (writes(), live(cloud)) == ([], [made.arn])
-    with stack.emulator.expecting_lost_resources("service"):
+    with stack.emulator.expecting_lost_running_work("service"):
         delete(account, made.arn)
 
     assert live(cloud) == []
@@ -167,7 +167,7 @@ def test_force_finishes_a_delete_that_the_stack_failed_at(cloud, account, stack)
 
     with pytest.raises(CommandError, match="failed to delete it: add --force"):
         delete(account, made.arn)
-    with stack.emulator.expecting_lost_resources("protected cluster"):
+    with stack.emulator.expecting_lost_running_work("protected cluster"):
         delete(account, made.arn, force=True)
 
     assert live(cloud) == []

@@ -52,7 +52,7 @@ def test_the_command_that_drift_gives_ends_it(cloud, account, world, retiring):
         account, resource_lookup.find_resource_by_arn(account, retiring), force=False
     )
 
-    with world.expecting_lost_resources("step"):
+    with world.expecting_lost_running_work("step"):
         deletion.delete_orphan(account, prepared)
     world.run_until_idle()
 

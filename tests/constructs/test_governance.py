@@ -65,7 +65,7 @@ def test_a_permissions_boundary_is_on_every_role_and_binds_the_provider(cloud, w
     assert {"policy/company" in str(role["Properties"].get("PermissionsBoundary")) for role in roles} == {True}
 
     stack.create(synth(lambda kit: kit.add(EcsCluster), **bounded))
-    world.allow_denials = True
+    world.tolerates_access_denied = True
     both = synth(lambda kit: (kit.add(EcsCluster), kit.add(EmrCluster, "Emr", release_label="emr-7.5.0")), **bounded)
 
     assert "permissions boundary" in stack.refuse(both).reason

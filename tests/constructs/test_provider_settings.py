@@ -81,7 +81,7 @@ def test_adding_and_removing_settings_replaces_nothing_and_keeps_the_service_tok
 
     for also, team in ((applying(**EVERYTHING), "a"), (applying(**EVERYTHING), "b"), (None, "b"), (None, "c")):
         # Once the KMS key is removed, the provider can no longer read its earlier state machine executions.
-        stack.emulator.allow_denials = also is None
+        stack.emulator.tolerates_access_denied = also is None
         stack.update(kind.template(also=also, tags={"team": team}))
         assert ids() == before
     stack.delete()
@@ -363,7 +363,7 @@ def test_dropping_the_supplied_roles_together_with_the_last_cluster_leaks_none(c
 
     make_roles(world, printed_policies(app(has_both=True)))
     cluster = stack.create(app(has_both=True).template()).physical_id
-    world.allow_denials = True
+    world.tolerates_access_denied = True
 
     result = stack.refuse(app(has_both=False).template())
 

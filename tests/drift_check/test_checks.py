@@ -59,7 +59,7 @@ def test_drift_is_told_and_alarms_until_it_is_gone_and_a_destroy_leaves_nothing(
 
 @pytest.mark.parametrize(("schedule", "gap"), [(DAILY, DAY), (WEEKDAYS, 3 * DAY)], ids=["daily", "weekdays"])
 def test_the_alarm_holds_between_rare_checks_and_goes_off_when_they_stop(cloud, world, watched, schedule, gap):
-    world.policy_lag = 20
+    world.iam_policy_propagation_seconds = 20
     watched.deploy(web, schedule=schedule)
     world.run_for(2 * gap + DAY)
     assert not watched.has_ever_alarmed()
@@ -208,7 +208,7 @@ def test_a_deploy_that_begins_within_a_check_stops_its_repair(cloud, world, watc
 
 def test_a_stack_that_is_stuck_in_a_deploy_alarms_in_the_end(world, watched):
     watched.deploy(web, schedule=DAILY)
-    world.native_seconds = 10 * DAY
+    world.seconds_per_native_resource = 10 * DAY
     watched.stack.start_deploy(watched.template(web_and_jobs, schedule=DAILY))
 
     world.run_for(3 * DAY + HOUR)
@@ -249,7 +249,7 @@ def test_a_check_in_a_nested_stack_leaves_its_parent_alone_and_waits_for_its_dep
     assert watched.stack.deploy(template()).ok
     world.run_for(120)
     cloud.faults.next_never_settles("ecs")
-    world.native_seconds = 0
+    world.seconds_per_native_resource = 0
     set_insights(cloud)
     set_insights(cloud, cluster="parent")
     world.run_for(HOUR - 900)

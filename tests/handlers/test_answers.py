@@ -53,7 +53,7 @@ def test_a_delete_that_never_ends_is_a_failure(cloud, stack, kind):
 @pytest.mark.parametrize("error", ["Sandbox.Timedout", "Lambda.Unknown"])
 @pytest.mark.parametrize("dying", [["step"], ["step", "recover"]], ids="+".join)
 def test_a_handler_that_keeps_dying_fails_with_the_last_state(cloud, world, stack, dying, error):
-    world.kill_error = error
+    world.error_name_for_killed_lambda = error
 
     def dies(event):
         return event.get("Action") in dying and event["Request"]["RequestType"] == "Create"
@@ -85,7 +85,7 @@ def test_a_waiter_that_cannot_start_is_answered(cloud, stack):
 
 @every_kind
 def test_a_policy_that_is_slow_to_spread_is_waited_for(cloud, world, stack, kind):
-    world.policy_lag = 45
+    world.iam_policy_propagation_seconds = 45
 
     assert [stack.create(kind.template()).physical_id] == live(cloud)
     assert world.denials
@@ -155,7 +155,7 @@ def test_delete_works_with_properties_that_no_longer_validate(cloud, stack, kind
 @pytest.mark.parametrize("delay", [0, 5, 4000])
 @every_kind
 def test_a_second_delivery_changes_nothing(cloud, world, stack, kind, delay):
-    world.deliver_twice, world.duplicate_delay = True, delay
+    world.delivers_each_request_twice, world.duplicate_request_delay_seconds = True, delay
 
     created = stack.create(kind.template())
     world.run_until_idle()
@@ -172,7 +172,7 @@ def test_a_create_that_lambda_delays_into_the_next_deploy_makes_nothing(cloud, w
     world.schedule_after(4.5, revive)
     stack.refuse(ECS.template(also=other), fail_after=5)
 
-    world.native_seconds = 300
+    world.seconds_per_native_resource = 300
     slow = ECS.template(also=lambda kit, _: (other(kit), kit.role("Slow", "ec2")))
     held = stack.update(slow).physical_id
     world.run_until_idle()

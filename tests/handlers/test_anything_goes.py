@@ -61,7 +61,7 @@ class Account(RuleBasedStateMachine):
         self.kind = kind
         assumptions = Assumptions(replacement_rolls_back_without_update=style is None)
         self.cloud = Cloud(timings=TIMINGS, assumptions=assumptions).__enter__()
-        self.world = DeploymentEmulator(self.cloud, make_provider_handler, rollback_updates=style)
+        self.world = DeploymentEmulator(self.cloud, make_provider_handler, physical_id_updated_on_rollback=style)
         self.stack = StoryStack(self.world)
         self.declared = None
         self.meddled = False
@@ -121,7 +121,10 @@ class Account(RuleBasedStateMachine):
                 raise AwsError(code, "Planted", second)
 
         planted = self.world.interrupt_call(first, second) if what == "sabotage" else None
-        self.world.deliver_twice, self.world.duplicate_delay = what == "twice", first if what == "twice" else 0
+        self.world.delivers_each_request_twice, self.world.duplicate_request_delay_seconds = (
+            what == "twice",
+            first if what == "twice" else 0,
+        )
         if what == "error":
             self.cloud.before_call.append(fail_one_call)
 

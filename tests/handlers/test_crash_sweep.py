@@ -107,7 +107,7 @@ def sweep(run_once, stride):
         try:
             _, made = run_once(lambda world: planted.append(world.interrupt_call(index, mode)))  # noqa: B023
             assert made == launches
-            assert planted[0].hit == point
+            assert planted[0].interrupted_call_name == point
         except AssertionError as failure:
             raise AssertionError(f"{mode} at point {index}, {point}: {failure}") from failure
         tried += 1
@@ -115,7 +115,7 @@ def sweep(run_once, stride):
     for delay in (15, 0, 1, 3000)[::stride]:
 
         def deliver_twice(world, delay=delay):
-            world.deliver_twice, world.duplicate_delay = True, delay
+            world.delivers_each_request_twice, world.duplicate_request_delay_seconds = True, delay
 
         assert run_once(deliver_twice)[1] == launches
         tried += 1

@@ -74,7 +74,7 @@ def destroy_while_one_retires(cloud, stack):
     steps.submit(cloud, stack.create(spark("first")).physical_id, seconds=10 * WORK)
     stack.update(spark("second"))
     yield
-    with stack.emulator.expecting_lost_resources("step"):
+    with stack.emulator.expecting_lost_running_work("step"):
         result = stack.delete()
     assert live(cloud) == []
     yield result

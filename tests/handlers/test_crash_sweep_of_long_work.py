@@ -88,7 +88,7 @@ def run(story, offset, mode):
 
         assert all(request.status == "SUCCESS" for request in deployed.result.requests)
         assert world.running_executions() == []
-        return [blow.hit for blow in blows if blow.fired]
+        return [blow.interrupted_call_name for blow in blows if blow.has_happened]
 
 
 @pytest.mark.slow

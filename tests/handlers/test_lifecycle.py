@@ -47,7 +47,7 @@ def test_the_replacement_is_ready_before_the_old_one_is_touched(cloud, stack, ki
 
     names = (old.physical_id, old.name)
     first_write = min(call.time for call in new.result.writes if any(name in str(call.params) for name in names))
-    assert cloud.first_usable_time(new.physical_id) <= first_write
+    assert cloud.time_resource_became_ready(new.physical_id) <= first_write
 
 
 @pytest.mark.parametrize("still_going", [False, True])

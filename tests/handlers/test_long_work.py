@@ -203,7 +203,7 @@ def test_a_rollback_does_not_need_the_key_that_earlier_waiters_had(cloud, stack)
     def keyed(id):
         return lambda kit, _: ProviderSettings(encryption_key=kms.Key(kit.stack, id)).apply_to(kit.stack)
 
-    stack.emulator.allow_denials = True
+    stack.emulator.tolerates_access_denied = True
     cloud.faults.emr_step_lasts("load", HOUR)
     original = stack.create(loading(also=keyed("A"))).physical_id
     stack.update(loading(also=keyed("B")))

@@ -93,7 +93,7 @@ def test_the_prop_that_the_refusal_names_allows_the_removal(cloud, world, stack,
     held = stack.create(beside_another(construct, props | asking)).physical_id
     occupy(cloud, held)
 
-    with world.expecting_lost_resources(*lost):
+    with world.expecting_lost_running_work(*lost):
         assert stack.deploy(beside_another(construct, props, "removed")).ok
 
     assert held not in live(cloud)
@@ -244,7 +244,7 @@ def test_a_destroy_refuses_another_stacks_service_and_drains_what_no_stack_holds
 
     other.delete()
     world.run_for(60)
-    with world.expecting_lost_resources("service") as lost:
+    with world.expecting_lost_running_work("service") as lost:
         stack.delete()
     assert ([one.name for one in lost], live(cloud)) == (["by-hand"], [])
 

@@ -97,7 +97,7 @@ def test_a_destroy_ends_a_retiring_cluster_too(cloud, world, stack, is_stopped):
     if is_stopped:
         stop_the_waiters(cloud, world)
 
-    with world.expecting_lost_resources("step"):
+    with world.expecting_lost_running_work("step"):
         stack.delete()
 
     assert (live(cloud), world.running_executions(), work.roles(cloud)) == ([], [], set())
@@ -107,7 +107,7 @@ def test_a_destroy_leaves_no_retiring_environment(cloud, world, stack):
     retire(cloud, stack, BUSY["batch"], DAY)
 
     # CloudFormation deletes the queue, and Batch then ends its jobs.
-    with world.expecting_lost_resources("job"):
+    with world.expecting_lost_running_work("job"):
         stack.delete()
 
     assert (live(cloud), world.running_executions()) == ([], [])

@@ -109,7 +109,7 @@ def test_a_cancelled_replacement_leaves_only_the_original(cloud, world, stack, k
 @pytest.mark.parametrize("update_goes_to", [None, "old", "new"])
 def test_a_finished_replacement_that_is_rolled_back_leaves_only_the_original(cloud, world, stack, kind, update_goes_to):
     assume(cloud, replacement_rolls_back_without_update=update_goes_to is None)
-    world.rollback_updates = update_goes_to
+    world.physical_id_updated_on_rollback = update_goes_to
     original = stack.create(kind.template())
 
     result = stack.refuse(kind.template(**kind.replacing), fail_last=True)
@@ -171,7 +171,7 @@ def test_an_update_that_lambda_delays_past_its_rollback_changes_nothing(
 
 def test_an_update_and_a_rollback_that_start_at_the_same_instant_do_not_stop_each_other(world, stack):
     stack.create(ECS.template())
-    world.native_seconds = 0  # Or the rollback would first wait for the replacement marker.
+    world.seconds_per_native_resource = 0  # Or the rollback would first wait for the replacement marker.
 
     result = stack.deploy(ECS.template(**ECS.replacing), cancel_after=0.01)
 

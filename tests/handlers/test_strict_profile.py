@@ -65,7 +65,7 @@ def test_a_switch_refuses_its_move_though_all_others_are_allowed(cloud, stack, s
 
 @pytest.mark.parametrize("switch", MOVES)
 def test_a_move_that_is_allowed_works_though_all_others_are_forbidden(cloud, stack, switch):
-    with stack.emulator.expecting_lost_resources(*["protected cluster"] * (switch == "allow_lifting_protection")):
+    with stack.emulator.expecting_lost_running_work(*["protected cluster"] * (switch == "allow_lifting_protection")):
         assert MOVES[switch](cloud, stack, profile(**{switch: True})).ok
 
 

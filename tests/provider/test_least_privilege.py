@@ -92,7 +92,7 @@ def test_iam_denies_a_write_to_a_resource_of_another_owner(cloud, kind, operatio
 
         return handle
 
-    StoryStack(DeploymentEmulator(cloud, make_straying_handler, allow_denials=True)).create(kind.template())
+    StoryStack(DeploymentEmulator(cloud, make_straying_handler, tolerates_access_denied=True)).create(kind.template())
 
     assert errors == ["AccessDeniedException"]
 

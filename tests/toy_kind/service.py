@@ -40,7 +40,8 @@ def get_channel_group(account, request):
 def list_channel_groups(account, request):
     return {
         "Items": [
-            {key: group[key] for key in ("ChannelGroupName", "Arn")} for group in account.read_visible_records(TABLE)
+            {key: group[key] for key in ("ChannelGroupName", "Arn")}
+            for group in account.read_eventually_consistent_records(TABLE)
         ]
     }
 
@@ -71,7 +72,7 @@ def untag_resource(account, request):
     return {}
 
 
-def list_live(reader):
+def list_live_resources(reader):
     for name in (one["ChannelGroupName"] for one in reader.paginate("ListChannelGroups", "Items", "NextToken")):
         group = reader.call_operation("GetChannelGroup", ChannelGroupName=name)
         yield LiveResource("mediapackagev2", name, group["Arn"], name, "ACTIVE", group["Tags"])
@@ -82,15 +83,15 @@ def authorize_create(call):
     return [call.required_permission(arn), *call.tag_on_create_permissions("mediapackagev2:TagResource", arn)]
 
 
-def read_tags(cloud, arn):
+def read_resource_tags(cloud, arn):
     return next((one.tags for one in cloud.live_resources() if one.arn == arn), {})
 
 
 SERVICE = EmulatedService(
     name="mediapackagev2",
     operations=operation,
-    main_table=TABLE,
-    list_live=list_live,
+    primary_resource_table_name=TABLE,
+    list_live_resources=list_live_resources,
     authorization=ServiceIamRules(
         prefix="mediapackagev2",
         rules={
@@ -101,7 +102,7 @@ SERVICE = EmulatedService(
             "TagResource UntagResource": require_action_on_named_resource("channelGroup", "ResourceArn"),
             "ListChannelGroups": require_action_on_all_resources,
         },
-        read_tags=read_tags,
-        has_own_resource_tag_key=False,
+        read_resource_tags=read_resource_tags,
+        has_service_specific_resource_tag_condition_key=False,
     ),
 )

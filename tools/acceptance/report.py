@@ -10,7 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from acceptance.terminal import say
-from cdk_settle_testing import ASSUMPTIONS_WITHOUT_A_SWITCH, Assumptions
+from cdk_settle_testing import UNTESTED_AWS_ASSUMPTIONS, Assumptions
 
 _PRIVATE = {
     r"https?://\S+": "<url>",
@@ -83,7 +83,7 @@ class Report:
             "versions": {name: version(name) for name in ("cdk-settle", "aws-cdk-lib", "botocore")},
             "steps": {name: _entry(result) for name, result in self.steps.items()},
             "assumptions": {name: {"claim": sentences[name], **_entry(one)} for name, one in self.assumptions.items()},
-            "assumptions_without_a_probe": dict.fromkeys(ASSUMPTIONS_WITHOUT_A_SWITCH, Outcome.NOT_TRIED),
+            "assumptions_without_a_probe": dict.fromkeys(UNTESTED_AWS_ASSUMPTIONS, Outcome.NOT_TRIED),
         }
         self.path.write_text(json.dumps(document, indent=2) + "\n")
 

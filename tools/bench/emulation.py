@@ -28,7 +28,7 @@ def emulated(
 
     def sleep_without_refill(seconds: float) -> None:
         assert world.functions.running
-        world.functions.running.consume_time(seconds)
+        world.functions.running.spend_invocation_time(seconds)
 
     def make_handler(session: Any, clock: Any, put: HttpPutFunction) -> Any:
         return ProviderLambdaHandler(session, clock.now, sleep_without_refill if contended else clock.sleep, put)
@@ -37,7 +37,7 @@ def emulated(
     with Cloud(seed, timings=timings) as cloud, ExitStack() as patches:
         if not paced:
             patches.enter_context(_pacing_turned_off())
-        world = DeploymentEmulator(cloud, make_handler, seed=seed, latency=LATENCY, invoke_delay=LATENCY)
+        world = DeploymentEmulator(cloud, make_handler, seed=seed, api_latency_seconds=LATENCY, invoke_delay=LATENCY)
         yield world
 
 

@@ -104,7 +104,7 @@ def _create(case: LagCase, declared: Json, seconds_to_ready: float, seed: int) -
         assert request.answered_at
         physical_id = request.response["PhysicalResourceId"]
         (made_at, _), *_ = world.cloud.status_history(physical_id)
-        ready_at = world.cloud.first_usable_time(physical_id)
+        ready_at = world.cloud.time_resource_became_ready(physical_id)
         if ready_at is None or not math.isclose(ready_at - made_at, seconds_to_ready, abs_tol=0.001):
             raise RuntimeError(
                 f"{physical_id} did not take {seconds_to_ready} s to settle: {world.cloud.status_history(physical_id)}"

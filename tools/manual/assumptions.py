@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from acceptance.probes import EXPERIMENTS, NOT_PROBED
-from cdk_settle_testing import ASSUMPTIONS_WITHOUT_A_SWITCH, Assumptions
+from cdk_settle_testing import UNTESTED_AWS_ASSUMPTIONS, Assumptions
 
 
 def rows(_table: str) -> Iterator[Sequence[str]]:
@@ -16,4 +16,4 @@ def rows(_table: str) -> Iterator[Sequence[str]]:
 def without_a_switch(_argument: str) -> Iterator[Sequence[str]]:
     """Yield the assumptions whose opposite the test cloud cannot emulate, each with the reason."""
     yield ["Assumption", "Why not"]
-    yield from ASSUMPTIONS_WITHOUT_A_SWITCH.items()
+    yield from UNTESTED_AWS_ASSUMPTIONS.items()

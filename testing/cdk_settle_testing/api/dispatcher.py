@@ -46,17 +46,17 @@ class ApiCallDispatcher:
             raise
         self.calls.append(call)
         try:
-            call.response = self.serve_without_hooks(call)
+            call.response = self.respond_without_hooks_or_logging(call)
         except AwsError as error:
             call.error = error.code
             if runs_hooks:
-                self._run_after_hooks(call)
+                self._run_after_call_hooks(call)
             raise
         if runs_hooks:
-            self._run_after_hooks(call)
+            self._run_after_call_hooks(call)
         return call.response
 
-    def serve_without_hooks(self, call: ApiCall) -> JsonDict:
+    def respond_without_hooks_or_logging(self, call: ApiCall) -> JsonDict:
         """Return the service's response, without running hooks or logging the call."""
         account, is_admin = self.account, call.principal == ADMIN_PRINCIPAL
         name = f"{call.service}:{call.operation}"
@@ -81,17 +81,19 @@ class ApiCallDispatcher:
             self._check_rate_limit(call)
             ignored = not is_admin and account.take_injected_fault(f"{call.service}:{call.operation} has no effect")
             try:
-                with account.discarding_writes() if ignored else nullcontext():
+                with account.undoing_writes_on_exit() if ignored else nullcontext():
                     response: JsonDict = deep_copy(service.operations[method](account, deep_copy(call.params)))
             except AwsError as error:
-                raise AwsError(error.code, service.reword_error(account, error.message), error.status) from None
+                raise AwsError(
+                    error.code, service.reword_error_if_assumption_is_false(account, error.message), error.status
+                ) from None
             return response
 
     def _check_rate_limit(self, call: ApiCall) -> None:
         if self.account.timings.throttling and call.principal != ADMIN_PRINCIPAL and call.service in self.throttles:
             self.throttles[call.service].take_token(call.operation, self.account.clock.now())
 
-    def _run_after_hooks(self, call: ApiCall) -> None:
+    def _run_after_call_hooks(self, call: ApiCall) -> None:
         try:
             for hook in tuple(self.after_call):
                 hook(call)

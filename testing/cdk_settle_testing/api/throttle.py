@@ -18,15 +18,18 @@ class RateLimits:
 
     by_operation: Mapping[str, TokenBucketRate] = field(default_factory=dict)
     """Operations that share a bucket share a key, in which spaces separate their names."""
-    each_other_operation: TokenBucketRate | None = None
-    all_operations: TokenBucketRate | None = None
+    default_rate_per_operation: TokenBucketRate | None = None
+    rate_shared_by_all_operations: TokenBucketRate | None = None
     """Every call also takes a token from one bucket with this rate."""
     error: tuple[str, str, int] = ("ThrottlingException", "Rate exceeded", 400)
     """A throttled call gets this error code, message and HTTP status."""
 
     def token_buckets_for(self, operation: str) -> Iterator[tuple[str, TokenBucketRate]]:
         own = ((names, rate) for names, rate in self.by_operation.items() if operation in names.split())
-        for name, rate in (next(own, (operation, self.each_other_operation)), ("*", self.all_operations)):
+        for name, rate in (
+            next(own, (operation, self.default_rate_per_operation)),
+            ("*", self.rate_shared_by_all_operations),
+        ):
             if rate:
                 yield name, rate
 

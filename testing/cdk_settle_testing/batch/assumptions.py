@@ -2,32 +2,32 @@
 
 from dataclasses import dataclass
 
-from cdk_settle_testing.core.assumptions import CommonAssumptions, assumption_field
+from cdk_settle_testing.core.assumptions import CommonAssumptions, aws_assumption_dataclass_field
 
 
 @dataclass(frozen=True, kw_only=True)
 class BatchAssumptions(CommonAssumptions):
-    batch_checks_pass_role_on_role: bool = assumption_field(
+    batch_checks_pass_role_on_role: bool = aws_assumption_dataclass_field(
         "A caller that may pass an instance profile's role, but not the profile, can give that profile to Batch.",
         otherwise="Batch also checks iam:PassRole against the ARN of the profile.",
     )
-    batch_empty_string_clears: bool = assumption_field(
+    batch_empty_string_clears: bool = aws_assumption_dataclass_field(
         "UpdateComputeEnvironment with an empty context removes the environment's context.",
         otherwise="The call succeeds, and the context stays.",
     )
-    batch_empty_structure_clears: bool = assumption_field(
+    batch_empty_structure_clears: bool = aws_assumption_dataclass_field(
         "UpdateComputeEnvironment with an empty structure in managedInstancesProvider removes what that held.",
         otherwise="The call succeeds, and the setting stays.",
     )
-    batch_stays_updating_for_jobs: bool = assumption_field(
+    batch_stays_updating_for_jobs: bool = aws_assumption_dataclass_field(
         "During an infrastructure update, an environment is UPDATING for as long as jobs run on its old instances.",
         otherwise="It is VALID again after the usual time, while those jobs go on.",
     )
-    batch_busy_wording: bool = assumption_field(
+    batch_busy_wording: bool = aws_assumption_dataclass_field(
         "Batch's refusal to change an environment that is CREATING or UPDATING says 'is being modified'.",
         otherwise="The same ClientException has other words.",
     )
-    batch_attached_wording: bool = assumption_field(
+    batch_attached_wording: bool = aws_assumption_dataclass_field(
         "Batch's refusal to delete an environment that a job queue uses says 'found existing JobQueue relationship'.",
         otherwise="The same ClientException has other words.",
     )

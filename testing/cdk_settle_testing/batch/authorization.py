@@ -100,9 +100,9 @@ def _read_resource_tags(cloud: CloudAccess, arn: str) -> Any:
 
 BATCH_IAM_AUTHORIZATION_RULES = ServiceIamRules(
     prefix="batch",
-    read_tags=_read_resource_tags,
-    denial=("AccessDeniedException", 403),
-    has_own_resource_tag_key=False,
+    read_resource_tags=_read_resource_tags,
+    access_denied_code_and_status=("AccessDeniedException", 403),
+    has_service_specific_resource_tag_condition_key=False,
     rules={
         "CreateComputeEnvironment": _create_compute_environment_permissions,
         "UpdateComputeEnvironment": _update_compute_environment_permissions,

@@ -59,7 +59,7 @@ def create_compute_environment(account: Account, request: JsonDict) -> JsonDict:
     doc["uuid"] = environment.key
     if forced := account.take_injected_fault("batch create is invalid"):
         reason = forced if isinstance(forced, str) else health.assume_role_denied_message(doc["serviceRole"])
-    account.schedule_transition(
+    account.schedule_state_transition(
         environment,
         batch_timings(account).batch_creating,
         lambda: _finish_environment_create_or_update(account, environment, reason),
@@ -93,7 +93,7 @@ def update_compute_environment(account: Account, request: JsonDict) -> JsonDict:
         if compute_resources.update_replaces_instances(before, sent)
         else _finish_environment_create_or_update
     )
-    account.schedule_transition(
+    account.schedule_state_transition(
         environment, batch_timings(account).batch_updating, lambda: finish(account, environment, reason)
     )
     return _environment_name_and_arn(environment)
@@ -115,7 +115,7 @@ def delete_compute_environment(account: Account, request: JsonDict) -> JsonDict:
     reason = account.take_injected_fault("batch delete is invalid") or reason
     account.edit_record(environment)
     account.set_status(environment, "DELETING")
-    account.schedule_transition(
+    account.schedule_state_transition(
         environment,
         batch_timings(account).batch_deleting,
         lambda: _finish_environment_deletion(account, environment, reason),
@@ -202,7 +202,7 @@ def _replace_instances(account: Account, environment: ResourceRecord, reason: st
             has_running_jobs and batch_assumptions(account).batch_stays_updating_for_jobs
         )
         if environment.doc["_replaces_instances"]:
-            account.schedule_transition(environment, 10, check_jobs)
+            account.schedule_state_transition(environment, 10, check_jobs)
         else:
             _finish_environment_create_or_update(account, environment, reason)
 

@@ -18,7 +18,7 @@ class BatchFaults(CommonFaults):
 
         A valid update of its service role or compute resources repairs it.
         """
-        with self._shared_faults.lock_resource(environment, ENVIRONMENT_TABLE) as (account, record):
+        with self._shared_faults.lock_account_holding_resource(environment, ENVIRONMENT_TABLE) as (account, record):
             account.edit_record(record)
             mark_environment_invalid(account, record, reason)
 
@@ -34,7 +34,7 @@ class BatchFaults(CommonFaults):
 
     def batch_scale(self, environment: str, vcpus: int) -> None:
         """Set the desired vCPUs of an EC2 or Spot compute environment, as Batch's own scaling would."""
-        with self._shared_faults.lock_resource(environment, ENVIRONMENT_TABLE) as (account, record):
+        with self._shared_faults.lock_account_holding_resource(environment, ENVIRONMENT_TABLE) as (account, record):
             doc = account.edit_record(record)
             resources = doc.get("computeResources", {})
             if "minvCpus" not in resources or not resources["minvCpus"] <= vcpus <= resources["maxvCpus"]:
@@ -47,6 +47,6 @@ class BatchFaults(CommonFaults):
 
     def batch_image_is_outdated(self, environment: str) -> None:
         """Report that a newer version is available of the images that an EC2 or Spot compute environment runs."""
-        with self._shared_faults.lock_resource(environment, ENVIRONMENT_TABLE) as (account, record):
+        with self._shared_faults.lock_account_holding_resource(environment, ENVIRONMENT_TABLE) as (account, record):
             doc = account.edit_record(record)
             set_batch_image_status(doc["computeResources"], "UPDATE_AVAILABLE")

@@ -6,7 +6,7 @@ from cdk_settle_testing.batch.state import client_exception, validate_enum_field
 from cdk_settle_testing.core.account import Account
 from cdk_settle_testing.core.records import JsonDict
 
-_INSTANCE_TYPE_BUNDLES = {"optimal", "default_x86_64", "default_arm64"}
+_OPTIMAL_AND_DEFAULT_INSTANCE_TYPES = {"optimal", "default_x86_64", "default_arm64"}
 _LATEST_KUBERNETES_VERSION = "1.37"  # The version is from "Supported Kubernetes versions" in the Batch user guide.
 
 
@@ -65,8 +65,9 @@ def validate_launch_template(template: JsonDict, instance_types: list[str]) -> N
         raise client_exception("There can be at most 10 launch template overrides, each with targetInstanceTypes.")
     targets = [target for one in overrides for target in one["targetInstanceTypes"]]
     for target in targets:
-        if target in _INSTANCE_TYPE_BUNDLES or not any(
-            name in _INSTANCE_TYPE_BUNDLES or _instance_types_overlap(target, name) for name in instance_types
+        if target in _OPTIMAL_AND_DEFAULT_INSTANCE_TYPES or not any(
+            name in _OPTIMAL_AND_DEFAULT_INSTANCE_TYPES or _instance_types_overlap(target, name)
+            for name in instance_types
         ):
             raise client_exception(f"The target instance type {target} is not among the instanceTypes.")
     if any(_instance_types_overlap(*pair) for pair in combinations(targets, 2)):

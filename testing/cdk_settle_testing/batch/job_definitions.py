@@ -37,7 +37,7 @@ def describe_job_definitions(account: Account, request: JsonDict) -> JsonDict:
     arns = {_job_definition_arn(account, name) for name in request.get("jobDefinitions", ())}
     found = [
         doc
-        for doc in reversed(account.read_visible_records(JOB_DEFINITION_TABLE))
+        for doc in reversed(account.read_eventually_consistent_records(JOB_DEFINITION_TABLE))
         if wanted.items() <= doc.items() and (not arns or doc["jobDefinitionArn"] in arns)
     ]
     return paginated_response("jobDefinitions", found, request, error=CLIENT_EXCEPTION_CODE)

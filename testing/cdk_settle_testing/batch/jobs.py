@@ -47,7 +47,7 @@ def submit_job(account: Account, request: JsonDict) -> JsonDict:
     }
     job = account.add_record(JOB_TABLE, job_id, doc, doc["jobArn"])
     account.set_status(job, "RUNNABLE")
-    account.schedule_transition(job, 0, lambda: start_runnable_jobs(account))
+    account.schedule_state_transition(job, 0, lambda: start_runnable_jobs(account))
     return pick_keys(doc, "jobArn", "jobName", "jobId")
 
 
@@ -69,7 +69,7 @@ def list_jobs(account: Account, request: JsonDict) -> JsonDict:
     }
     found = [
         pick_keys(doc, *_JOB_SUMMARY_KEYS)
-        for doc in account.read_visible_records(JOB_TABLE)
+        for doc in account.read_eventually_consistent_records(JOB_TABLE)
         if wanted.items() <= doc.items()
     ]
     return paginated_response("jobSummaryList", found, request, error=CLIENT_EXCEPTION_CODE)
@@ -117,8 +117,8 @@ def fail_jobs_after_timeout(
     """Return the running jobs. Record those that will outlast `seconds` as interrupted, and fail them then."""
     jobs = scaling.active_jobs_in_environment(account, environment)
     for job in (one for one in jobs if one["_ends_at"] > account.now + seconds):
-        account.record_lost_resource("job", _job_name_and_id(job), reason)
-        account.schedule_transition(job, seconds, partial(_end_job, account, job, "FAILED", reason))
+        account.record_lost_running_work("job", _job_name_and_id(job), reason)
+        account.schedule_state_transition(job, seconds, partial(_end_job, account, job, "FAILED", reason))
     return jobs
 
 
@@ -129,12 +129,12 @@ def _start_job(
         if job["status"] == "STARTING":
             job.doc["startedAt"] = _now_in_epoch_milliseconds(account)
             account.set_status(job, "RUNNING")
-            account.schedule_transition(
+            account.schedule_state_transition(
                 job, run_time, lambda: _end_job(account, job, "SUCCEEDED", "Essential container in task exited")
             )
 
-    starting = account.random_duration(batch_timings(account).batch_job_starting)
-    run_time = account.random_duration(
+    starting = account.pick_duration_from_range(batch_timings(account).batch_job_starting)
+    run_time = account.pick_duration_from_range(
         account.take_injected_fault(f"batch job {job['jobName']} lasts") or batch_timings(account).batch_job_running
     )
     job.doc["_ends_at"] = account.now + starting + run_time
@@ -150,12 +150,12 @@ def _start_job(
     job.doc["_environment"] = environment.key
     account.set_status(job, "STARTING")
     scaling.scale_out_desired_vcpus(account, environment)
-    account.schedule_transition(job, starting, running)
+    account.schedule_state_transition(job, starting, running)
 
 
 def _fail_job(account: Account, job: ResourceRecord, reason: str) -> None:
     if job["status"] not in ("SUCCEEDED", "FAILED"):
-        account.record_lost_resource("job", _job_name_and_id(job), reason)
+        account.record_lost_running_work("job", _job_name_and_id(job), reason)
     _end_job(account, job, "FAILED", reason)
 
 

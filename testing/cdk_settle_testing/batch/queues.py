@@ -37,7 +37,7 @@ def create_job_queue(account: Account, request: JsonDict) -> JsonDict:
     queue = create_environment_or_queue(
         account, JOB_QUEUE_TABLE, name, {**doc, "_linked": _compute_environment_arns(doc)}
     )
-    account.schedule_transition(
+    account.schedule_state_transition(
         queue, batch_timings(account).batch_queue, lambda: _mark_job_queue_valid(account, queue)
     )
     return pick_keys(doc, "jobQueueName", "jobQueueArn")
@@ -65,7 +65,7 @@ def update_job_queue(account: Account, request: JsonDict) -> JsonDict:
     doc.update(request)
     doc["_linked"] = sorted({*doc["_linked"], *_compute_environment_arns(doc)})
     account.set_status(queue, "UPDATING")
-    account.schedule_transition(
+    account.schedule_state_transition(
         queue, batch_timings(account).batch_queue, lambda: _mark_job_queue_valid(account, queue)
     )
     return pick_keys(doc, "jobQueueName", "jobQueueArn")
@@ -85,7 +85,7 @@ def delete_job_queue(account: Account, request: JsonDict) -> JsonDict:
 
     account.edit_record(queue)
     account.set_status(queue, "DELETING")
-    account.schedule_transition(queue, batch_timings(account).batch_queue, deleted)
+    account.schedule_state_transition(queue, batch_timings(account).batch_queue, deleted)
     return {}
 
 
@@ -155,4 +155,4 @@ def _schedule_environment_detachment(account: Account, queue: ResourceRecord, ke
         queue.doc["_linked"] = [arn for arn in queue["_linked"] if arn not in dropped or arn in attached_again]
 
     if dropped := set(queue["_linked"]) - set(keep):
-        account.schedule_transition(queue, batch_timings(account).batch_queue_link, unlink)
+        account.schedule_state_transition(queue, batch_timings(account).batch_queue_link, unlink)

@@ -22,19 +22,23 @@ class BatchResource(TaggableResource):
 class ComputeEnvironmentOrJobQueue(BatchResource):
     """A compute environment or job queue, which becomes VALID after a change and must be disabled before deletion."""
 
-    api_method_suffix: ClassVar[str]
-    api_parameter_name: ClassVar[str]
+    resource_type_in_snake_case: ClassVar[str]
+    resource_type_in_camel_case: ClassVar[str]
 
     def create_and_wait(self, request: Json) -> SimulatedProcess[None]:
-        arn = self.call_service(f"create_{self.api_method_suffix}", request)[f"{self.api_parameter_name}Arn"]
+        arn = self.call_service(f"create_{self.resource_type_in_snake_case}", request)[
+            f"{self.resource_type_in_camel_case}Arn"
+        ]
         self.set_id_and_attributes(
-            arn, **{f"{self.api_parameter_name[0].upper()}{self.api_parameter_name[1:]}Arn": arn}
+            arn, **{f"{self.resource_type_in_camel_case[0].upper()}{self.resource_type_in_camel_case[1:]}Arn": arn}
         )
         yield from self.wait_for_status("VALID")
 
     def update_and_wait(self, difference: Json) -> SimulatedProcess[None]:
         if difference:
-            self.call_service(f"update_{self.api_method_suffix}", difference | {self.api_parameter_name: self.id})
+            self.call_service(
+                f"update_{self.resource_type_in_snake_case}", difference | {self.resource_type_in_camel_case: self.id}
+            )
         yield from self.wait_for_status("VALID")
 
     def delete(self) -> SimulatedProcess[None]:
@@ -42,10 +46,11 @@ class ComputeEnvironmentOrJobQueue(BatchResource):
             return
         if live["state"] != "DISABLED":
             self.call_service(
-                f"update_{self.api_method_suffix}", {self.api_parameter_name: self.id, "State": "DISABLED"}
+                f"update_{self.resource_type_in_snake_case}",
+                {self.resource_type_in_camel_case: self.id, "State": "DISABLED"},
             )
             yield from self._wait_until_stable()
-        self.call_service(f"delete_{self.api_method_suffix}", {self.api_parameter_name: self.id})
+        self.call_service(f"delete_{self.resource_type_in_snake_case}", {self.resource_type_in_camel_case: self.id})
         yield from self.wait_for_status("DELETED")
 
     def wait_for_status(self, status: str) -> SimulatedProcess[None]:
@@ -57,20 +62,20 @@ class ComputeEnvironmentOrJobQueue(BatchResource):
         return self._describe_resource()
 
     def _describe_resource(self) -> Json:
-        found = self.call_service(f"describe_{self.api_method_suffix}s", {f"{self.api_parameter_name}s": [self.id]})[
-            f"{self.api_parameter_name}s"
-        ]
+        found = self.call_service(
+            f"describe_{self.resource_type_in_snake_case}s", {f"{self.resource_type_in_camel_case}s": [self.id]}
+        )[f"{self.resource_type_in_camel_case}s"]
         # A deleted resource with the same name has the same ARN, and may still be listed.
         return next((dict(one) for one in found if one["status"] != "DELETED"), {"status": "DELETED"})
 
 
 class ComputeEnvironment(ComputeEnvironmentOrJobQueue):
-    api_method_suffix, api_parameter_name = "compute_environment", "computeEnvironment"
+    resource_type_in_snake_case, resource_type_in_camel_case = "compute_environment", "computeEnvironment"
     name_property = "ComputeEnvironmentName"
-    create_only = ("ComputeEnvironmentName", "Type", "Tags", "EksConfiguration")
+    create_only_properties = ("ComputeEnvironmentName", "Type", "Tags", "EksConfiguration")
 
     def create(self) -> SimulatedProcess[None]:
-        request = without_properties(self.properties_with_name(), "ReplaceComputeEnvironment", "UpdatePolicy")
+        request = without_properties(self.properties_with_default_name(), "ReplaceComputeEnvironment", "UpdatePolicy")
         if "ComputeResources" in request:
             request["ComputeResources"] = without_properties(request["ComputeResources"], "UpdateToLatestImageVersion")
         yield from self.create_and_wait(request | {"Type": request["Type"].upper()})
@@ -96,12 +101,12 @@ class ComputeEnvironment(ComputeEnvironmentOrJobQueue):
 
 
 class JobQueue(ComputeEnvironmentOrJobQueue):
-    api_method_suffix, api_parameter_name = "job_queue", "jobQueue"
+    resource_type_in_snake_case, resource_type_in_camel_case = "job_queue", "jobQueue"
     name_property = "JobQueueName"
-    create_only = ("JobQueueName", "JobQueueType")
+    create_only_properties = ("JobQueueName", "JobQueueType")
 
     def create(self) -> SimulatedProcess[None]:
-        yield from self.create_and_wait({"State": "ENABLED"} | self.properties_with_name())
+        yield from self.create_and_wait({"State": "ENABLED"} | self.properties_with_default_name())
 
     def update(self, old: Json) -> SimulatedProcess[None]:
         before, after = ({"State": "ENABLED"} | without_properties(side, "Tags") for side in (old, self.properties))
@@ -112,7 +117,7 @@ class JobQueue(ComputeEnvironmentOrJobQueue):
 class JobDefinition(BatchResource):
     """Every change to a job definition, except a change of tags, registers a new revision."""
 
-    create_only = None
+    create_only_properties = None
 
     def create(self) -> None:
         name = self.id.rpartition("/")[2].partition(":")[0] or self.declared_or_generated_name("JobDefinitionName", 128)
@@ -128,10 +133,10 @@ class JobDefinition(BatchResource):
 
 
 BATCH_CLOUDFORMATION_TYPES = ServiceResourceTypes(
-    always={"AWS::Batch::JobQueue": JobQueue},
-    with_all_native_types={
+    always_emulated={"AWS::Batch::JobQueue": JobQueue},
+    emulated_only_if_all_types_enabled={
         "AWS::Batch::ComputeEnvironment": ComputeEnvironment,
         "AWS::Batch::JobDefinition": JobDefinition,
     },
-    with_arn_as_ref=("AWS::Batch::",),
+    type_prefixes_whose_ref_is_arn=("AWS::Batch::",),
 )

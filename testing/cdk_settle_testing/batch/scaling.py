@@ -14,7 +14,7 @@ def active_jobs_in_environment(account: Account, environment: ResourceRecord) ->
 
 def scale_out_desired_vcpus(account: Account, environment: ResourceRecord) -> None:
     if "desiredvCpus" in (resources := environment.doc.get("computeResources", {})):
-        resources["desiredvCpus"] = max(resources["desiredvCpus"], _needed_vcpus(account, environment))
+        resources["desiredvCpus"] = max(resources["desiredvCpus"], _vcpus_needed_for_jobs(account, environment))
 
 
 def schedule_vcpu_scale_in(account: Account, environment: ResourceRecord) -> None:
@@ -22,13 +22,13 @@ def schedule_vcpu_scale_in(account: Account, environment: ResourceRecord) -> Non
 
     def scale_in() -> None:
         resources = environment["computeResources"]
-        resources["desiredvCpus"] = min(resources["desiredvCpus"], _needed_vcpus(account, environment))
+        resources["desiredvCpus"] = min(resources["desiredvCpus"], _vcpus_needed_for_jobs(account, environment))
 
     if environment.doc.get("computeResources", {}).get("desiredvCpus"):
-        account.schedule_transition(environment, batch_timings(account).batch_scaling_in, scale_in)
+        account.schedule_state_transition(environment, batch_timings(account).batch_scaling_in, scale_in)
 
 
-def _needed_vcpus(account: Account, environment: ResourceRecord) -> int:
+def _vcpus_needed_for_jobs(account: Account, environment: ResourceRecord) -> int:
     """Return the vCPUs that the environment needs for its jobs, or those that the fault `batch_scale` set."""
     resources = environment["computeResources"]
     work = max(

@@ -17,7 +17,7 @@ JOB_QUEUE_TABLE = "batch queue"
 JOB_DEFINITION_TABLE = "batch job definition"
 JOB_TABLE = "batch job"
 CLIENT_EXCEPTION_CODE = "ClientException"
-_ARN_RESOURCE_TYPE_BY_TABLE = {ENVIRONMENT_TABLE: "compute-environment", JOB_QUEUE_TABLE: "job-queue"}
+_ARN_RESOURCE_TYPE_BY_TABLE_NAME = {ENVIRONMENT_TABLE: "compute-environment", JOB_QUEUE_TABLE: "job-queue"}
 _MAX_ENVIRONMENTS_OR_QUEUES_PER_ACCOUNT = 50
 
 
@@ -38,7 +38,7 @@ def environment_or_queue_arn(account: Account, table_name: str, name_or_arn: str
     return (
         name_or_arn
         if name_or_arn.startswith("arn:")
-        else account.arn("batch", f"{_ARN_RESOURCE_TYPE_BY_TABLE[table_name]}/{name_or_arn}")
+        else account.arn("batch", f"{_ARN_RESOURCE_TYPE_BY_TABLE_NAME[table_name]}/{name_or_arn}")
     )
 
 
@@ -73,7 +73,7 @@ def create_environment_or_queue(account: Account, table_name: str, name: str, do
         raise client_exception("Object already exists")
     if len(others) >= _MAX_ENVIRONMENTS_OR_QUEUES_PER_ACCOUNT:
         raise client_exception(
-            f"Maximum number of {_ARN_RESOURCE_TYPE_BY_TABLE[table_name]} resources "
+            f"Maximum number of {_ARN_RESOURCE_TYPE_BY_TABLE_NAME[table_name]} resources "
             f"({_MAX_ENVIRONMENTS_OR_QUEUES_PER_ACCOUNT}) exceeded."
         )
     doc.update(tags=with_tags_added({}, doc.get("tags", {}), CLIENT_EXCEPTION_CODE), _arn=arn)
@@ -95,7 +95,7 @@ def paginated_describe_response(account: Account, table_name: str, field: str, r
     arns = {environment_or_queue_arn(account, table_name, name) for name in names}
     found = [
         without_internal_fields(doc)
-        for doc in account.read_visible_records(table_name)
+        for doc in account.read_eventually_consistent_records(table_name)
         if not arns or doc["_arn"] in arns
     ]
     return paginated_response(field, found, request, error=CLIENT_EXCEPTION_CODE)

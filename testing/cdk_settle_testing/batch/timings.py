@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from cdk_settle_testing.core.timings import CommonTimings, DurationRange, duration_field
+from cdk_settle_testing.core.timings import CommonTimings, DurationRange, duration_dataclass_field
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,5 +18,5 @@ class BatchTimings(CommonTimings):
     batch_job_running: DurationRange = 120
     batch_scaling_in: DurationRange = 180
     """Batch terminates idle instances after this long."""
-    batch_deleted_retention: float = duration_field(600, instant=600, brief=600)
+    batch_deleted_retention: float = duration_dataclass_field(600, instant=600, brief=600)
     """A deleted compute environment or job queue can be described for this long."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from cdk_settle_testing.cloudformation.changes import compute_resource_changes, template_changes_stack
+from cdk_settle_testing.cloudformation.changes import compute_resource_changes, would_template_change_stack
 from cdk_settle_testing.cloudformation.reads import (
     describe_parameters_and_tags,
     epoch_to_datetime,
@@ -47,7 +47,7 @@ class CloudFormationApi(CloudFormationWriteApi):
         if stack.status is None:
             stack.set_status("REVIEW_IN_PROGRESS", "User Initiated")
         arn = emulator.arn("cloudformation", f"changeSet/{name}/{emulator.new_uuid()}")
-        found = compute_resource_changes(stack, template) if template_changes_stack(stack, template) else None
+        found = compute_resource_changes(stack, template) if would_template_change_stack(stack, template) else None
         stack.change_sets[name] = ChangeSet(name, arn, template, found, emulator.event_time())
         return {"Id": arn, "StackId": stack.stack_id}
 

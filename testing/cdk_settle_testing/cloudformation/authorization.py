@@ -17,7 +17,7 @@ def cloudformation_iam_rules(find_stack: Callable[[str], Stack | None]) -> Servi
 
     return ServiceIamRules(
         prefix="cloudformation",
-        denial=("AccessDenied", 403),
+        access_denied_code_and_status=("AccessDenied", 403),
         rules={
             "DescribeStacks DescribeStackEvents DescribeStackResource DescribeStackResources": on_stack,
             "ListStackResources GetTemplate": on_stack,

@@ -10,11 +10,11 @@ from cdk_settle_testing.cloudformation.stack_state import StackState
 from cdk_settle_testing.cloudformation.template import Template, referenced_logical_ids
 from cdk_settle_testing.errors import ResourceOperationFailed
 
-_RECREATION_BY_REPLACEMENT = {"True": "Always", "Conditional": "Conditionally", "False": "Never"}
+_REQUIRES_RECREATION_BY_REPLACEMENT_VALUE = {"True": "Always", "Conditional": "Conditionally", "False": "Never"}
 _REMOVAL_POLICY_ATTRIBUTES = ("DeletionPolicy", "UpdateReplacePolicy")
 
 
-def template_changes_stack(stack: StackState, template: Template) -> bool:
+def would_template_change_stack(stack: StackState, template: Template) -> bool:
     previous = stack.template
     if previous is None or str(stack.status).endswith("FAILED") or compute_resource_changes(stack, template):
         return True
@@ -69,7 +69,7 @@ def _describe_resource_modification(
             "Target": {
                 "Attribute": "Properties",
                 "Name": key,
-                "RequiresRecreation": _RECREATION_BY_REPLACEMENT[replacement],
+                "RequiresRecreation": _REQUIRES_RECREATION_BY_REPLACEMENT_VALUE[replacement],
             },
             "Evaluation": "Static" if key in certain else "Dynamic",
             "ChangeSource": "DirectModification" if key in certain else "ResourceReference",
@@ -85,7 +85,12 @@ def _describe_resource_modification(
         return None
     return {
         "Replacement": next(
-            (replacement for replacement in _RECREATION_BY_REPLACEMENT if replacement in replacements.values()), "False"
+            (
+                replacement
+                for replacement in _REQUIRES_RECREATION_BY_REPLACEMENT_VALUE
+                if replacement in replacements.values()
+            ),
+            "False",
         ),
         "Scope": sorted({detail["Target"]["Attribute"] for detail in details}),
         "Details": details,

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from botocore.exceptions import ClientError, ParamValidationError
 
 from cdk_settle_testing.cloudformation.records import StackResource
-from cdk_settle_testing.cloudformation.resource_types.base import NativeResource, OptionalWaitGenerator
+from cdk_settle_testing.cloudformation.resource_types.base import NativeResource, SimulatedProcessOrNone
 from cdk_settle_testing.cloudformation.resource_types.catalog import (
     class_for_resource_type,
     stub_class_for_resource_type,
@@ -19,7 +19,7 @@ from cdk_settle_testing.placeholders.schemas import change_requires_replacement
 _NOT_FOUND_ERROR_TEXTS = ("NotFound", "NoSuch", "does not exist")
 _ALREADY_EXISTS_ERROR_TEXTS = ("AlreadyExists", "already exists", "Duplicate", "Conflict")
 _NOT_EMULATED_ERROR_TEXTS = ("NotEmulated", "extraneous key")
-_ERRORS_WITH_READABLE_MESSAGES = (ResourceOperationFailed, EmulatorUsageError)
+_ERRORS_USED_VERBATIM_AS_STATUS_REASON = (ResourceOperationFailed, EmulatorUsageError)
 
 
 def update_requires_replacement(stack: StackState, resource: StackResource, old: StackResource) -> bool:
@@ -35,22 +35,24 @@ def create_or_update_resource(
     stack: StackState, resource: StackResource, old: StackResource | None
 ) -> SimulatedProcess[None]:
     if old and not update_requires_replacement(stack, resource, old):
-        made = _resource_implementation(stack, resource)
-        yield from _run_action_or_stub_resource(stack, made, lambda: made.update(old.properties), is_new=False)
+        made = _native_resource_emulation(stack, resource)
+        yield from _run_resource_action_with_stub_fallback(
+            stack, made, lambda: made.update(old.properties), is_new=False
+        )
         return
     native = class_for_resource_type(stack.emulator, resource.type)(stack, resource)
-    key = native.name_property or (native.conventional_name_property if old and old.is_stub else "")
+    key = native.name_property or (native.default_name_property_key if old and old.is_stub else "")
     name = resource.properties.get(key)
     if old and name and name == old.properties.get(key):
         raise ResourceOperationFailed(
             "CloudFormation cannot update a stack when a custom-named resource requires replacing. "
             f"Rename {name} and update the stack again."
         )
-    yield from _run_action_or_stub_resource(stack, native, native.create, is_new=True)
+    yield from _run_resource_action_with_stub_fallback(stack, native, native.create, is_new=True)
 
 
 def delete_resource(stack: StackState, resource: StackResource) -> SimulatedProcess[None]:
-    native = _resource_implementation(stack, resource)
+    native = _native_resource_emulation(stack, resource)
     try:
         yield from _run_resource_action(stack, native, native.delete)
     except ResourceOperationFailed as failure:
@@ -62,14 +64,14 @@ def delete_resource(stack: StackState, resource: StackResource) -> SimulatedProc
             raise
 
 
-def _resource_implementation(stack: StackState, resource: StackResource) -> NativeResource:
+def _native_resource_emulation(stack: StackState, resource: StackResource) -> NativeResource:
     return (NativeResource if resource.is_stub else class_for_resource_type(stack.emulator, resource.type))(
         stack, resource
     )
 
 
-def _run_action_or_stub_resource(
-    stack: StackState, native: NativeResource, action: Callable[[], OptionalWaitGenerator], *, is_new: bool
+def _run_resource_action_with_stub_fallback(
+    stack: StackState, native: NativeResource, action: Callable[[], SimulatedProcessOrNone], *, is_new: bool
 ) -> SimulatedProcess[None]:
     """Run the action.
 
@@ -86,7 +88,7 @@ def _run_action_or_stub_resource(
         if is_new and resource.physical_id == previous_id:
             stub_class_for_resource_type(stack.emulator, resource.type)(stack, resource).create()
         placeholders.not_emulated_reasons[resource.physical_id] = (
-            str(error) if isinstance(error, _ERRORS_WITH_READABLE_MESSAGES) else repr(error)
+            str(error) if isinstance(error, _ERRORS_USED_VERBATIM_AS_STATUS_REASON) else repr(error)
         )
 
 
@@ -101,7 +103,7 @@ def _is_not_emulated_error(error: Exception, uses_placeholder: bool) -> bool:
 
 
 def _run_resource_action(
-    stack: StackState, native: NativeResource, action: Callable[[], OptionalWaitGenerator]
+    stack: StackState, native: NativeResource, action: Callable[[], SimulatedProcessOrNone]
 ) -> SimulatedProcess[None]:
     try:
         yield from action() or ()
@@ -110,7 +112,7 @@ def _run_resource_action(
     except ResourceOperationFailed:
         raise
     except Exception as error:
-        if not stack.emulator.fails_instead_of_raising:
+        if not stack.emulator.fails_resource_if_not_emulated:
             raise
         traceback.print_exc()
         raise ResourceOperationFailed(f"The test cloud could not handle {native.resource.type}: {error!r}") from error

@@ -110,14 +110,14 @@ class StackOperation:
             return
         self._set_stack_status("ROLLBACK_IN_PROGRESS")
         self.stack.template = None
-        deletion = ResourceDeletion(self.stack, self.result, self._is_kept_by_rollback)
+        deletion = ResourceDeletion(self.stack, self.result, self._is_resource_retained_on_rollback)
         self._phase = deletion.phase
         yield from deletion.delete_all()
         self._set_stack_status("ROLLBACK_FAILED" if self.stack.resources else "ROLLBACK_COMPLETE")
 
     def restore_previous_template(self, skip: Collection[str]) -> SimulatedProcess[bool]:
         """Restore the resources that the update changed to the previous template."""
-        previous = self.stack.latest_template = self._previous or self._template
+        previous = self.stack.last_submitted_template = self._previous or self._template
         self._set_stack_status("UPDATE_ROLLBACK_IN_PROGRESS")
         self._rolling_back, self._skip, self._phase = True, skip, StackOperationPhase(self.stack, self.result, "update")
         yield from self._phase.visit_in_dependency_order(
@@ -131,7 +131,7 @@ class StackOperation:
         """Delete the resources that the update, or its rollback, has replaced or removed."""
         stack = self.stack
         if self._previous and self._rolling_back:
-            deletion = ResourceDeletion(stack, self.result, self._is_kept_by_rollback)
+            deletion = ResourceDeletion(stack, self.result, self._is_resource_retained_on_rollback)
             yield from deletion.delete_obsolete_resources(self._previous.graph, self._template.graph)
             self._set_stack_status("UPDATE_ROLLBACK_COMPLETE")
         elif self._previous:
@@ -141,7 +141,7 @@ class StackOperation:
             )
             self._set_stack_status("UPDATE_COMPLETE")
 
-    def _is_kept_by_rollback(self, resource: StackResource) -> bool:
+    def _is_resource_retained_on_rollback(self, resource: StackResource) -> bool:
         if resource.logical_id in self._before:
             return has_retain_policy(resource)
         return resource.deletion_policy == "Retain" and not self._options.retain_except_on_create
@@ -237,7 +237,11 @@ class StackOperation:
             self._emulator, current.type
         ):
             return original
-        return current if self._emulator.rollback_updates == "new" else replace(original, properties=current.properties)
+        return (
+            current
+            if self._emulator.physical_id_updated_on_rollback == "new"
+            else replace(original, properties=current.properties)
+        )
 
     def _set_stack_status(self, status: str) -> None:
         self.result.status = status

@@ -21,7 +21,7 @@ MAX_PHYSICAL_ID_BYTES = 1024
 MAX_SERVICE_TIMEOUT = 3600
 RESPONSE_URL_LIFETIME_SECONDS = 7200
 # CloudFormation acts on a response after this many seconds, which lets the execution that sent it finish.
-RESPONSE_DELAY_SECONDS = 1.0
+CUSTOM_RESOURCE_RESPONSE_DELAY_SECONDS = 1.0
 
 
 def response_rejection_reason(event: Json, body: bytes, response: Json | None) -> str | None:
@@ -70,9 +70,9 @@ class CustomResourceProtocol:
         event = copy.deepcopy(fields) | {"ServiceToken": token, "RequestId": request_id, "ResponseURL": url}
         request = self.requests[url] = CustomResourceRequest(event, emulator.now())
         emulator.scheduler.start_process(self._deliver_request(request, token))
-        if emulator.deliver_twice:
+        if emulator.delivers_each_request_twice:
             emulator.scheduler.start_process(
-                self._functions.invoke_async_with_retries(token, event, emulator.duplicate_delay)
+                self._functions.invoke_async_with_retries(token, event, emulator.duplicate_request_delay_seconds)
             )
         return request
 
@@ -80,7 +80,7 @@ class CustomResourceProtocol:
         timeout = int(request.event["ResourceProperties"].get("ServiceTimeout", MAX_SERVICE_TIMEOUT))
         yield self._emulator.scheduler.first_signal_or_timeout(request.answered, cancel, timeout=timeout)
         if request.answered_at is not None and request.answered_at <= request.sent_at + timeout:
-            yield RESPONSE_DELAY_SECONDS
+            yield CUSTOM_RESOURCE_RESPONSE_DELAY_SECONDS
         elif cancel.fired:
             request.cancelled = True
         else:

@@ -26,7 +26,7 @@ class ResourceProviders:
         if self._emulator.placeholders:
             self._emulator.placeholders.create_imported_resources(resource)
         if not is_custom_resource_type(self._emulator, resource.type):
-            yield self._emulator.native_seconds
+            yield self._emulator.seconds_per_native_resource
             yield from native_provider.create_or_update_resource(self._stack, resource, old)
         elif old is None:
             yield from self._send_custom_resource_request("Create", resource, {}, cancel)
@@ -46,7 +46,7 @@ class ResourceProviders:
                 "Delete", resource, {"PhysicalResourceId": resource.physical_id}, OneTimeSignal()
             )
         else:
-            yield self._emulator.native_seconds
+            yield self._emulator.seconds_per_native_resource
             yield from native_provider.delete_resource(self._stack, resource)
 
     def _send_custom_resource_request(

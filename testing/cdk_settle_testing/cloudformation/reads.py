@@ -85,7 +85,7 @@ class CloudFormationReadApi:
         lags = (
             stack.status == "UPDATE_IN_PROGRESS" and not stack.emulator.cloud.assumptions.get_template_gives_the_new_one
         )
-        return get_template_response(stack.template if lags else stack.latest_template)
+        return get_template_response(stack.template if lags else stack.last_submitted_template)
 
     def list_exports(self, **params: Any) -> Json:
         exports = [
@@ -182,7 +182,7 @@ def _describe_stack(stack: Stack) -> Json:
     for output in outputs:
         output.update(without_none_values(ExportName=stack.export_names.get(output["OutputKey"])))
     own = {"Outputs": outputs, "EnableTerminationProtection": stack.termination_protected}
-    return _stack_summary(stack) | describe_parameters_and_tags(stack.latest_template) | own
+    return _stack_summary(stack) | describe_parameters_and_tags(stack.last_submitted_template) | own
 
 
 def _live_and_deleted_resources(stack: Stack) -> list[StackResource]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from cdk_settle_testing.api.call import ApiCall
-from cdk_settle_testing.core.losses import LostResource
+from cdk_settle_testing.core.losses import LostRunningWork
 from cdk_settle_testing.core.scheduler import OneTimeSignal
 
 Json = dict[str, Any]
@@ -57,7 +57,7 @@ class StackEvent:
     status: str
     reason: str
     cloud_time: float
-    """This is the event's time on the cloud's virtual clock. `time` can come from a different clock."""
+    """The event happened at this time on the cloud's virtual clock. `time` can come from another clock."""
     properties: Json | None = field(default=None, repr=False)
 
 
@@ -81,9 +81,9 @@ class CustomResourceRequest:
     deliveries: int = 0
     """The provider sent the same response this many times."""
     rejection: str | None = None
-    """This is the reason why CloudFormation rejected the response, or says that no response arrived."""
+    """The text says why CloudFormation rejected the response, or that no response arrived."""
     crash: str | None = None
-    """This is the error with which the Lambda function's last attempt at the request failed."""
+    """The Lambda function's last attempt at the request failed with this error."""
     cancelled: bool = False
     """CloudFormation stopped waiting for the response, because another resource failed or the update was cancelled."""
     answered: OneTimeSignal = field(default_factory=OneTimeSignal, repr=False)
@@ -116,7 +116,7 @@ class StackOperationResult:
     calls: list[ApiCall] = field(default_factory=list, repr=False)
     interruption_points: list[str] = field(default_factory=list, repr=False)
     """This list names each API call and response that the handler made. `interrupt_call` can interrupt each."""
-    losses: list[LostResource] = field(default_factory=list, repr=False)
+    losses: list[LostRunningWork] = field(default_factory=list, repr=False)
     ended: OneTimeSignal = field(default_factory=OneTimeSignal, repr=False)
 
     @property

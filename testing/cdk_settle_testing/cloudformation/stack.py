@@ -57,7 +57,7 @@ class EmulatorWithStacks(EmulatorServices, ABC):
 class Stack(StackState):
     emulator: EmulatorWithStacks
     parent: Stack | None
-    nested_updates: dict[str, StackOperation]
+    pending_nested_stack_updates: dict[str, StackOperation]
     """These updates of nested stacks, by logical id, are waiting for this stack's clean-up or rollback."""
 
     def __init__(self, emulator: EmulatorWithStacks, name: str) -> None:
@@ -171,7 +171,7 @@ class Stack(StackState):
         self, result: StackOperationResult, template: Template, options: DeployOptions
     ) -> StackOperation:
         self.updated_at = self.emulator.now() if self.template else None
-        self.latest_template, self.change_sets = template, {}
+        self.last_submitted_template, self.change_sets = template, {}
         self._operation = StackOperation(self, result, template, options)
         return self._operation
 
@@ -242,7 +242,7 @@ class Stack(StackState):
         inherited = DeployOptions(options.rollback, retain_except_on_create=options.retain_except_on_create)
         operation = child.begin_operation(_nested_stack_result(result, child), template, inherited)
         if existing:
-            self.nested_updates[resource.logical_id] = operation
+            self.pending_nested_stack_updates[resource.logical_id] = operation
         self.record_resource_event(
             resource, resource.status
         )  # With its id, by which `cdk` finds the nested stack's events.
@@ -253,7 +253,7 @@ class Stack(StackState):
         _copy_nested_outputs_to_attributes(child, resource)
 
     def roll_back_nested(self, resource: StackResource, skip: Collection[str]) -> SimulatedProcess[None]:
-        if operation := self.nested_updates.get(resource.logical_id):
+        if operation := self.pending_nested_stack_updates.get(resource.logical_id):
             if not (yield from operation.restore_previous_template(skip)):
                 raise _nested_stack_failure(operation.stack, "updated")
             _copy_nested_outputs_to_attributes(operation.stack, resource)
@@ -268,7 +268,7 @@ class Stack(StackState):
             child.reset_after_deletion()
 
     def clean_up_nested(self, logical_id: str) -> SimulatedProcess[None]:
-        if operation := self.nested_updates.pop(logical_id, None):
+        if operation := self.pending_nested_stack_updates.pop(logical_id, None):
             yield from operation.run_cleanup_phase()
 
     def reset_after_deletion(self) -> None:
@@ -277,10 +277,10 @@ class Stack(StackState):
             self.status = "DELETE_COMPLETE"
             self.emulator.deleted_stacks[self.stack_id] = copy.copy(self)
         self.stack_id = self.emulator.arn("cloudformation", f"stack/{self.name}/{self.emulator.new_uuid()}")
-        self.status = self.template = self.latest_template = self.parent = self.updated_at = None
+        self.status = self.template = self.last_submitted_template = self.parent = self.updated_at = None
         self.resources, self.deleted_resources, self.resources_to_clean_up = {}, {}, []
         self.outputs, self.exports, self.export_names = {}, {}, {}
-        self.events, self.change_sets, self.nested_updates = [], {}, {}
+        self.events, self.change_sets, self.pending_nested_stack_updates = [], {}, {}
         self.reason, self.termination_protected = "", False
 
     def _check_exports_unused(self, exports: Json) -> None:
@@ -297,14 +297,14 @@ class Stack(StackState):
     ) -> StackOperationResult:
         emulator = self.emulator
         emulator.cloud.increment_deploy_number()
-        first_loss = len(emulator.cloud.lost_resources())
+        first_loss = len(emulator.cloud.lost_running_work())
         first_call, first_point = len(emulator.functions.calls), len(emulator.functions.interrupter.interruption_points)
 
         def finish() -> None:
             result.ended_at = emulator.now()
             result.calls = emulator.functions.calls[first_call:]
             result.interruption_points = emulator.functions.interrupter.interruption_points[first_point:]
-            result.losses = emulator.cloud.lost_resources()[first_loss:]
+            result.losses = emulator.cloud.lost_running_work()[first_loss:]
             if self._running is result:
                 self._running = None
             if self.status == "DELETE_COMPLETE":

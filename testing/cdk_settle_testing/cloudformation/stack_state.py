@@ -42,7 +42,7 @@ class StackState(ABC):
     reason: str
     template: Template | None
     """A rollback returns the stack to this template."""
-    latest_template: Template | None
+    last_submitted_template: Template | None
     """GetTemplate returns this template, even while it is being applied or after it has failed."""
     resources: dict[str, StackResource]
     deleted_resources: dict[str, StackResource]

@@ -77,11 +77,11 @@ class Template:
         self.parameters: dict[str, str] = {}
         """Each parameter has the value that the caller gave, or its default."""
         self.stored_values: dict[str, str] = {}
-        """These are the values from Parameter Store of the parameters whose type is AWS::SSM::Parameter::Value."""
+        """Parameters of the type AWS::SSM::Parameter::Value have these values from Parameter Store."""
         self.imports: set[str] = set()
         self._stack = stack
         if stack.emulator.placeholders:
-            stack.emulator.placeholders.record_expected_id_formats(body)
+            stack.emulator.placeholders.record_imports_used_as_ids_or_arns(body)
         self._values = self._pseudo_parameters() | self._resolve_parameters(parameters)
         self.resources = self._entries_with_true_condition("Resources")
         self.outputs = self._entries_with_true_condition("Outputs")
@@ -146,7 +146,7 @@ class Template:
                 raise
         return emulator.placeholders.generate_value("AWS::SSM::Parameter", name, "Parameter Store does not have it.")
 
-    def _placeholder_value_or_fail(self, type_name: str, name: str, failure: str) -> str:
+    def _placeholder_for_missing_value_or_fail(self, type_name: str, name: str, failure: str) -> str:
         """Return a placeholder for a missing value if placeholders are enabled, and otherwise fail the resource."""
         if placeholders := self._stack.emulator.placeholders:
             return placeholders.generate_value(type_name, name, f"{failure}.")
@@ -182,7 +182,7 @@ class Template:
                 return self._evaluate_import_value(argument)
             case "Fn::GetStackOutput", {"StackName": stack, "OutputName": output}:
                 return self._evaluate_get_stack_output(stack, output, argument.get("Region"), argument.get("RoleArn"))
-        return self._placeholder_value_or_fail(
+        return self._placeholder_for_missing_value_or_fail(
             name, repr(argument), f"Template error: cannot evaluate {name} of {argument!r}"
         )
 
@@ -229,7 +229,7 @@ class Template:
         if name in (exports := self._stack.exports_of_all_stacks()):
             self.imports.add(name)
             return exports[name]
-        return self._placeholder_value_or_fail("Fn::ImportValue", name, f"No export named {name} found")
+        return self._placeholder_for_missing_value_or_fail("Fn::ImportValue", name, f"No export named {name} found")
 
     def _evaluate_get_stack_output(self, stack_name: str, name: str, region: str | None, role_arn: str | None) -> Any:
         here = self._stack.emulator
@@ -237,7 +237,7 @@ class Template:
         outputs = self._stack.outputs_of_stack(stack_name, account, region or here.region)
         if name not in outputs:
             failure = f"Output {name} was not found in stack {stack_name}"
-            return self._placeholder_value_or_fail("Fn::GetStackOutput", f"{stack_name}.{name}", failure)
+            return self._placeholder_for_missing_value_or_fail("Fn::GetStackOutput", f"{stack_name}.{name}", failure)
         return outputs[name]
 
     def _pseudo_parameters(self) -> Json:

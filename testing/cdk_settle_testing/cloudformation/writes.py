@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from cdk_settle_testing.cloudformation.changes import template_changes_stack
+from cdk_settle_testing.cloudformation.changes import would_template_change_stack
 from cdk_settle_testing.cloudformation.reads import CloudFormationReadApi
 from cdk_settle_testing.cloudformation.records import DeployOptions, Json
 from cdk_settle_testing.cloudformation.sources import download_template, parse_template
@@ -45,7 +45,7 @@ class CloudFormationWriteApi(CloudFormationReadApi):
         stack = self._get_stack(params["StackName"], "Stack [{}] does not exist")
         stack.check_updatable()
         template = self._template_from_request(stack, params)
-        if not template_changes_stack(stack, template):
+        if not would_template_change_stack(stack, template):
             raise EmulatorUsageError("No updates are to be performed.")
         stack.start(template, deploy_options_from_request(params))
         return {"StackId": stack.stack_id}

@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 from cdk_settle_testing.core.assumptions import CommonAssumptions
 from cdk_settle_testing.core.clock import VirtualClock
 from cdk_settle_testing.core.ec2_and_iam import Ec2AndIamLookups
-from cdk_settle_testing.core.losses import LostResource, LostResourceType
+from cdk_settle_testing.core.losses import LostRunningWork, LostRunningWorkType
 from cdk_settle_testing.core.pending_faults import PendingFaults
 from cdk_settle_testing.core.records import JsonDict, ResourceRecord, deep_copy
 from cdk_settle_testing.core.timings import CommonTimings, DurationRange
@@ -65,7 +65,7 @@ class Account:
 
         It is None for the test.
         """
-        self.losses: list[LostResource] = []
+        self.losses: list[LostRunningWork] = []
         self.deploy_number = 0
         """This number counts stack operations, so that a service can tell whether two events belong to the same deploy.
         """
@@ -100,7 +100,7 @@ class Account:
             yield
 
     @contextmanager
-    def discarding_writes(self) -> Iterator[None]:
+    def undoing_writes_on_exit(self) -> Iterator[None]:
         """Undo every write that is made inside the `with` block."""
         undo: list[Callable[[], object]] = []
         self._undo_actions = undo
@@ -156,7 +156,7 @@ class Account:
             return None
         return record.doc if self.is_admin else record.version_visible_at(self.now)
 
-    def read_visible_records(self, table_name: str) -> list[JsonDict]:
+    def read_eventually_consistent_records(self, table_name: str) -> list[JsonDict]:
         return [doc for record in self.tables[table_name].values() if (doc := self.read_record(record)) is not None]
 
     def all_records(self, table_name: str) -> list[ResourceRecord]:
@@ -173,21 +173,23 @@ class Account:
         record.doc["status"] = status
         record.history.append((self.now, status))
 
-    def random_duration(self, span: DurationRange) -> float:
+    def pick_duration_from_range(self, span: DurationRange) -> float:
         return self._duration_generator.uniform(*span) if isinstance(span, tuple) else span
 
-    def schedule_transition(self, record: ResourceRecord, span: DurationRange, transition: Callable[[], None]) -> None:
+    def schedule_state_transition(
+        self, record: ResourceRecord, span: DurationRange, transition: Callable[[], None]
+    ) -> None:
         if self._undo_actions is None:
             heapq.heappush(
                 self._scheduled_transitions,
-                (self.now + self.random_duration(span), next(self._order), record, transition, self.caller),
+                (self.now + self.pick_duration_from_range(span), next(self._order), record, transition, self.caller),
             )
 
-    def record_lost_resource(
-        self, table_name: LostResourceType, name: str, cause: str, *, is_stack_owned: bool = False
+    def record_lost_running_work(
+        self, table_name: LostRunningWorkType, name: str, cause: str, *, is_stack_owned: bool = False
     ) -> None:
         if self.caller and self._undo_actions is None:
-            self.losses.append(LostResource(table_name, name, cause, self.now, is_stack_owned))
+            self.losses.append(LostRunningWork(table_name, name, cause, self.now, is_stack_owned))
 
     def remove_record(self, record: ResourceRecord) -> None:
         table = self.tables[record.table_name]
@@ -199,7 +201,7 @@ class Account:
     def mark_deleted(self, record: ResourceRecord, status: str, seconds: float) -> None:
         """Set a deleted resource's final status, and remove its record after `seconds`."""
         self.set_status(record, status)
-        self.schedule_transition(record, seconds, lambda: self.remove_record(record))
+        self.schedule_state_transition(record, seconds, lambda: self.remove_record(record))
 
     def take_injected_fault(self, fault: str) -> Any:
         """Remove one pending occurrence of the fault and return its value. Return None if none is pending."""

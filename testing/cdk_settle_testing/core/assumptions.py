@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, fields
 from typing import Self
 
 
-def assumption_field(sentence: str, *, otherwise: str) -> bool:
+def aws_assumption_dataclass_field(sentence: str, *, otherwise: str) -> bool:
     """Declare a switch, with a sentence that a real account can confirm and the behaviour when the switch is False."""
     return field(default=True, metadata={"sentence": sentence, "otherwise": otherwise})
 
@@ -16,27 +16,27 @@ def assumption_field(sentence: str, *, otherwise: str) -> bool:
 class CommonAssumptions:
     """The assumptions about CloudFormation. A service subclasses this class to add its own assumptions."""
 
-    rollback_keeps_last_updated_time: bool = assumption_field(
+    rollback_keeps_last_updated_time: bool = aws_assumption_dataclass_field(
         "A stack's LastUpdatedTime stays at the start of an update while that update rolls back.",
         otherwise="It moves to the start of the rollback.",
     )
-    response_url_is_dated: bool = assumption_field(
+    response_url_is_dated: bool = aws_assumption_dataclass_field(
         "A custom resource's ResponseURL has an X-Amz-Date, which is when CloudFormation issued the request.",
         otherwise="The URL is signed in the older way, without a date.",
     )
-    replacement_rolls_back_without_update: bool = assumption_field(
+    replacement_rolls_back_without_update: bool = aws_assumption_dataclass_field(
         "Rolling back a custom resource's finished replacement sends a Delete for the new id, and no Update.",
         otherwise="The new id first gets an Update, with the earlier properties.",
     )
-    get_template_gives_the_new_one: bool = assumption_field(
+    get_template_gives_the_new_one: bool = aws_assumption_dataclass_field(
         "While a stack is being updated, GetTemplate gives the template of that update.",
         otherwise="It gives the earlier one until the update has ended.",
     )
-    failed_properties_become_old: bool = assumption_field(
+    failed_properties_become_old: bool = aws_assumption_dataclass_field(
         "After an update fails without a rollback, the next Update has the failed properties as OldResourceProperties.",
         otherwise="They are those that were last deployed.",
     )
-    metadata_keeps_stack_output: bool = assumption_field(
+    metadata_keeps_stack_output: bool = aws_assumption_dataclass_field(
         "Fn::GetStackOutput in a resource's Metadata reads back as the value that the output had at the deploy.",
         otherwise="It reads back as the value that the output has now.",
     )
@@ -47,7 +47,7 @@ class CommonAssumptions:
         return {one.name: one.metadata["sentence"] for one in fields(cls)}
 
     @classmethod
-    def opposite_behaviours_by_name(cls) -> dict[str, str]:
+    def behaviour_if_false_by_assumption(cls) -> dict[str, str]:
         """Return what the test cloud does when each assumption is False, by the assumption's name."""
         return {one.name: one.metadata["otherwise"] for one in fields(cls)}
 
@@ -60,7 +60,7 @@ class CommonAssumptions:
         return cls(**dict.fromkeys(names, False))
 
 
-COMMON_ASSUMPTIONS_WITHOUT_A_SWITCH = {
+UNTESTED_COMMON_AWS_ASSUMPTIONS = {
     "AWS's managed policies are enough for what the services do with them": (
         "What a service calls with its role is not published in full"
     ),

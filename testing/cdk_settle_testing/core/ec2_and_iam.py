@@ -11,18 +11,18 @@ from cdk_settle_testing.core.records import JsonDict
 class Subnet:
     vpc_id: str
     zone: str
-    public: bool | None
+    is_public: bool | None
     """The value is None if the subnet's routes are not known."""
-    owner: str | None = None
+    owner_account_id: str | None = None
     """This account owns the subnet and shares it with the current account. The value is None for an unshared subnet."""
 
 
 @dataclass(frozen=True)
 class SecurityGroupRule:
-    """A security group rule that allows traffic into `group` from `peer`, or with `egress` from `group` to `peer`."""
+    """A rule that allows traffic from `peer_group_id` to `group_id`, or the other way if `egress` is set."""
 
-    group: str
-    peer: str
+    group_id: str
+    peer_group_id: str
     ports: tuple[int, int] = (0, 65535)
     egress: bool = False
 

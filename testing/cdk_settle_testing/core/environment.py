@@ -13,13 +13,13 @@ _DUMMY_ENVIRONMENT_VARIABLES = {
     "AWS_EC2_METADATA_DISABLED": "true",
     "MOTO_EC2_LOAD_DEFAULT_AMIS": "false",  # moto's default AMIs take seconds to load.
 }
-_environment_lock = threading.RLock()
+_environment_variables_lock = threading.RLock()
 
 
 @contextmanager
 def dummy_aws_environment() -> Iterator[None]:
     """Replace the AWS_ and MOTO_ environment variables with dummy values, because moto reads them at any time."""
-    with _environment_lock:
+    with _environment_variables_lock:
         hidden = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith(("AWS_", "MOTO_"))}
         os.environ.update(_DUMMY_ENVIRONMENT_VARIABLES)
         try:

@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from typing import Literal
 
-LostResourceType = Literal["step", "job", "task", "service", "protected cluster"]
+LostRunningWorkType = Literal["step", "job", "task", "service", "protected cluster"]
 CLOUDFORMATION_PRINCIPAL = "cloudformation"
-"""This is the caller's name for the API calls that CloudFormation makes for its native resource types."""
+"""CloudFormation makes the API calls for its native resource types under this caller name."""
 
 
 @dataclass(frozen=True)
-class LostResource:
-    kind: LostResourceType
+class LostRunningWork:
+    kind: LostRunningWorkType
     name: str
     cause: str
     time: float

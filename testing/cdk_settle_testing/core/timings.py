@@ -7,8 +7,8 @@ from typing import Any, Self
 DurationRange = float | tuple[float, float]
 
 
-def duration_field(default: DurationRange, *, instant: float = 0, brief: float = 1) -> Any:
-    """Declare a field with the values that it has in `instant()` and `brief()`. A plain field has 0 and 1."""
+def duration_dataclass_field(default: DurationRange, *, instant: float = 0, brief: float = 1) -> Any:
+    """Declare a duration with its seconds in the presets `instant()` and `brief()`, by default 0 and 1."""
     return field(default=default, metadata={"instant": instant, "brief": brief})
 
 
@@ -16,11 +16,11 @@ def duration_field(default: DurationRange, *, instant: float = 0, brief: float =
 class CommonTimings:
     """Delays in seconds. A service subclasses this class to add the durations of its state transitions."""
 
-    stale_reads: float = duration_field(2, brief=0)
+    stale_reads: float = duration_dataclass_field(2, brief=0)
     """Reads return the earlier version of a resource for this long after a write."""
-    iam_lag: float = duration_field(0, brief=0)
+    iam_lag: float = duration_dataclass_field(0, brief=0)
     """Other services cannot use a new role or instance profile for this long."""
-    tag_index_lag: float = duration_field(300, brief=0)
+    tag_index_lag: float = duration_dataclass_field(300, brief=0)
     """The Resource Groups Tagging API does not list a new resource for this long."""
     throttling: bool = field(default=True, metadata={"instant": False, "brief": False})
 

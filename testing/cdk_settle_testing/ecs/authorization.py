@@ -61,7 +61,7 @@ def _read_resource_tags(cloud: CloudAccess, arn: str) -> Any:
 
 ECS_IAM_AUTHORIZATION_RULES = ServiceIamRules(
     prefix="ecs",
-    read_tags=_read_resource_tags,
+    read_resource_tags=_read_resource_tags,
     rules={
         "CreateCluster": _create_cluster_permissions,
         "UpdateCluster": _update_cluster_permissions,

@@ -28,7 +28,7 @@ from cdk_settle_testing.ecs.state import (
     paginated_list_response,
     pop_tags_from_request,
     require_active_cluster,
-    require_requested_cluster,
+    require_cluster_named_in_request,
     resource_as_api_response,
 )
 from cdk_settle_testing.errors import AwsError
@@ -70,7 +70,7 @@ def create_cluster(account: Account, request: JsonDict) -> JsonDict:
     if fails or cluster.frozen or _cluster_has_attachments(doc):
         account.set_status(cluster, "PROVISIONING")
         doc["attachmentsStatus"] = "UPDATE_IN_PROGRESS"
-        account.schedule_transition(
+        account.schedule_state_transition(
             cluster,
             ecs_timings(account).ecs_provisioning,
             lambda: _finish_cluster_provisioning(account, cluster, bool(fails)),
@@ -89,7 +89,11 @@ def describe_clusters(account: Account, request: JsonDict) -> JsonDict:
 
 @operation
 def list_clusters(account: Account, request: JsonDict) -> JsonDict:
-    arns = [doc["clusterArn"] for doc in account.read_visible_records(CLUSTER_TABLE) if doc["status"] != "INACTIVE"]
+    arns = [
+        doc["clusterArn"]
+        for doc in account.read_eventually_consistent_records(CLUSTER_TABLE)
+        if doc["status"] != "INACTIVE"
+    ]
     return paginated_list_response("clusterArns", arns, request)
 
 
@@ -122,7 +126,7 @@ def update_cluster_settings(account: Account, request: JsonDict) -> JsonDict:
 
 @operation
 def put_cluster_capacity_providers(account: Account, request: JsonDict) -> JsonDict:
-    _reject_if_cluster_is_updating(require_requested_cluster(account, request))
+    _reject_if_cluster_is_updating(require_cluster_named_in_request(account, request))
     cluster = require_active_cluster(account, request)
     _assume_service_linked_role(account)
     providers, strategy = request["capacityProviders"], request["defaultCapacityProviderStrategy"]
@@ -143,7 +147,7 @@ def put_cluster_capacity_providers(account: Account, request: JsonDict) -> JsonD
 
 @operation
 def delete_cluster(account: Account, request: JsonDict) -> JsonDict:
-    cluster = require_requested_cluster(account, request, allow_inactive=True)
+    cluster = require_cluster_named_in_request(account, request, allow_inactive=True)
     if cluster["status"] in ("INACTIVE", "DEPROVISIONING"):
         return {"cluster": _cluster_description(account, cluster.doc)}
     _reject_if_cluster_is_updating(cluster)
@@ -164,7 +168,7 @@ def delete_cluster(account: Account, request: JsonDict) -> JsonDict:
             raise AwsError(f"ClusterContains{code}Exception", f"The Cluster cannot be deleted while {what}.")
     if _cluster_has_attachments(account.edit_record(cluster)) or cluster.frozen:
         account.set_status(cluster, "DEPROVISIONING")
-        account.schedule_transition(
+        account.schedule_state_transition(
             cluster, ecs_timings(account).ecs_deprovisioning, lambda: mark_cluster_inactive(account, cluster)
         )
     else:
@@ -272,7 +276,7 @@ def _update_cluster_attachments(account: Account, cluster: ResourceRecord, on_fa
 
     fails = account.take_injected_fault("ecs attachments fail")
     set_attachments_status("UPDATE_IN_PROGRESS")
-    account.schedule_transition(cluster, ecs_timings(account).ecs_attachments, finish)
+    account.schedule_state_transition(cluster, ecs_timings(account).ecs_attachments, finish)
 
 
 def _describe_cluster_attachments(doc: JsonDict) -> list[JsonDict]:

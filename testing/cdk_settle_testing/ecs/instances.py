@@ -15,10 +15,10 @@ from cdk_settle_testing.ecs.state import (
     paginated_list_response,
     pop_tags_from_request,
     require_active_cluster,
-    require_requested_cluster,
+    require_cluster_named_in_request,
     resource_as_api_response,
 )
-from cdk_settle_testing.ecs.tasks import stop_task_and_record_interruption
+from cdk_settle_testing.ecs.tasks import stop_task_and_record_lost_work
 
 
 @operation
@@ -40,7 +40,7 @@ def register_container_instance(account: Account, request: JsonDict) -> JsonDict
 
 @operation
 def deregister_container_instance(account: Account, request: JsonDict) -> JsonDict:
-    cluster = require_requested_cluster(account, request)
+    cluster = require_cluster_named_in_request(account, request)
     instance = account.tables[CONTAINER_INSTANCE_TABLE].get(
         arn_within_cluster(account, "container-instance", cluster, request["containerInstance"])
     )
@@ -56,7 +56,7 @@ def deregister_container_instance(account: Account, request: JsonDict) -> JsonDi
             "The specified instance has tasks running. Stop them, or deregister the instance with force."
         )
     for task in tasks:
-        stop_task_and_record_interruption(account, task, "Container instance deregistration forced by user")
+        stop_task_and_record_lost_work(account, task, "Container instance deregistration forced by user")
     account.edit_record(instance)["agentConnected"] = False
     account.mark_deleted(instance, "INACTIVE", ecs_timings(account).ecs_deleted_retention)
     return {"containerInstance": resource_as_api_response(instance.doc)}
@@ -64,7 +64,7 @@ def deregister_container_instance(account: Account, request: JsonDict) -> JsonDi
 
 @operation
 def describe_container_instances(account: Account, request: JsonDict) -> JsonDict:
-    cluster = require_requested_cluster(account, request, allow_inactive=True)
+    cluster = require_cluster_named_in_request(account, request, allow_inactive=True)
     arns = [arn_within_cluster(account, "container-instance", cluster, name) for name in request["containerInstances"]]
     found, failures = describe_resources_by_arn(account, CONTAINER_INSTANCE_TABLE, arns, 100)
     return {"containerInstances": [resource_as_api_response(doc, request) for doc in found], "failures": failures}

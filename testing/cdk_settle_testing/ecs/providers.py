@@ -54,7 +54,7 @@ def update_capacity_provider(account: Account, request: JsonDict) -> JsonDict:
 
 @operation
 def describe_capacity_providers(account: Account, request: JsonDict) -> JsonDict:
-    known = {doc["name"]: doc for doc in account.read_visible_records(CAPACITY_PROVIDER_TABLE)}
+    known = {doc["name"]: doc for doc in account.read_eventually_consistent_records(CAPACITY_PROVIDER_TABLE)}
     if not ecs_assumptions(account).ecs_describes_provider_without_cluster:
         within = (None, name_from_arn(request.get("cluster", "")))
         known = {name: doc for name, doc in known.items() if doc.get("cluster") in within}
@@ -172,7 +172,7 @@ def _create_managed_instances_provider(account: Account, doc: JsonDict) -> None:
     provider = account.add_record(CAPACITY_PROVIDER_TABLE, doc["capacityProviderArn"], doc, doc["name"])
     account.set_status(provider, "PROVISIONING")
     account.edit_record(cluster)["capacityProviders"] = [*cluster["capacityProviders"], doc["name"]]
-    account.schedule_transition(provider, ecs_timings(account).ecs_provisioning, provisioned)
+    account.schedule_state_transition(provider, ecs_timings(account).ecs_provisioning, provisioned)
 
 
 def _delete_managed_instances_provider(account: Account, provider: ResourceRecord) -> None:
@@ -187,7 +187,7 @@ def _delete_managed_instances_provider(account: Account, provider: ResourceRecor
         raise invalid_parameter_error("The capacity provider cannot be deleted because a service uses it.")
     account.edit_record(provider)["updateStatus"] = "DELETE_IN_PROGRESS"
     account.set_status(provider, "DEPROVISIONING")
-    account.schedule_transition(provider, ecs_timings(account).ecs_deprovisioning, deprovisioned)
+    account.schedule_state_transition(provider, ecs_timings(account).ecs_deprovisioning, deprovisioned)
 
 
 def _mark_capacity_provider_deleted(account: Account, provider: ResourceRecord) -> None:

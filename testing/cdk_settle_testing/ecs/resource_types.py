@@ -42,10 +42,10 @@ class EcsClusterResourceBase(NativeResource):
 
 
 class EcsCluster(EcsClusterResourceBase, TaggableResource):
-    name_property, create_only = "ClusterName", ("ClusterName",)
+    name_property, create_only_properties = "ClusterName", ("ClusterName",)
 
     def create(self) -> SimulatedProcess[None]:
-        request = self.properties_with_name()
+        request = self.properties_with_default_name()
         name = request["ClusterName"]
         if self.describe_cluster(name)["status"] != "INACTIVE":
             raise ResourceOperationFailed(
@@ -75,7 +75,7 @@ class EcsCluster(EcsClusterResourceBase, TaggableResource):
 
 
 class ClusterCapacityProviderAssociations(EcsClusterResourceBase):
-    create_only = ("Cluster",)
+    create_only_properties = ("Cluster",)
 
     def create(self) -> SimulatedProcess[None]:
         yield from self.put_capacity_providers(self.properties["Cluster"], self.properties)
@@ -90,12 +90,12 @@ class ClusterCapacityProviderAssociations(EcsClusterResourceBase):
 
 
 class CapacityProvider(TaggableResource):
-    service, name_property, create_only = "ecs", "Name", ("Name", "ClusterName")
+    service, name_property, create_only_properties = "ecs", "Name", ("Name", "ClusterName")
 
     def create(self) -> SimulatedProcess[None]:
         cluster = {"Cluster": self.properties["ClusterName"]} if "ClusterName" in self.properties else {}
         reply = self.call_service(
-            "create_capacity_provider", without_properties(self.properties_with_name(), "ClusterName") | cluster
+            "create_capacity_provider", without_properties(self.properties_with_default_name(), "ClusterName") | cluster
         )
         self.set_id_and_attributes(reply["capacityProvider"]["name"])
         yield from self.poll_until(lambda: self._status() == "ACTIVE")
@@ -127,7 +127,7 @@ class CapacityProvider(TaggableResource):
 class TaskDefinition(TaggableResource):
     """Every change to a task definition, except a change of tags, registers a new revision."""
 
-    service, create_only = "ecs", None
+    service, create_only_properties = "ecs", None
 
     def create(self) -> None:
         request = self.properties | {"Family": self.declared_or_generated_name("Family")}
@@ -143,12 +143,12 @@ class TaskDefinition(TaggableResource):
 
 class EcsService(TaggableResource):
     service, name_property = "ecs", "ServiceName"
-    create_only = ("Cluster", "LaunchType", "Role", "SchedulingStrategy", "ServiceName")
+    create_only_properties = ("Cluster", "LaunchType", "Role", "SchedulingStrategy", "ServiceName")
 
     def create(self) -> None:
         count = {} if self.properties.get("SchedulingStrategy") == "DAEMON" else {"DesiredCount": 1}
         service = self.call_service(
-            "create_service", count | without_properties(self.properties_with_name(), "ForceNewDeployment")
+            "create_service", count | without_properties(self.properties_with_default_name(), "ForceNewDeployment")
         )["service"]
         self.set_id_and_attributes(service["serviceArn"], Name=service["serviceName"], ServiceArn=service["serviceArn"])
 
@@ -178,12 +178,12 @@ class EcsService(TaggableResource):
 
 
 ECS_CLOUDFORMATION_TYPES = ServiceResourceTypes(
-    always={"AWS::ECS::CapacityProvider": CapacityProvider},
-    with_all_native_types={
+    always_emulated={"AWS::ECS::CapacityProvider": CapacityProvider},
+    emulated_only_if_all_types_enabled={
         "AWS::ECS::Cluster": EcsCluster,
         "AWS::ECS::ClusterCapacityProviderAssociations": ClusterCapacityProviderAssociations,
         "AWS::ECS::TaskDefinition": TaskDefinition,
         "AWS::ECS::Service": EcsService,
     },
-    with_arn_as_ref=("AWS::ECS::TaskDefinition", "AWS::ECS::Service"),
+    type_prefixes_whose_ref_is_arn=("AWS::ECS::TaskDefinition", "AWS::ECS::Service"),
 )

@@ -9,7 +9,7 @@ from cdk_settle_testing.ecs.assumptions import UNTESTED_ECS_ASSUMPTIONS
 from cdk_settle_testing.ecs.authorization import ECS_IAM_AUTHORIZATION_RULES
 from cdk_settle_testing.ecs.resource_types import ECS_CLOUDFORMATION_TYPES
 from cdk_settle_testing.ecs.state import CLUSTER_TABLE, operation
-from cdk_settle_testing.inventory import LiveResource, ServiceReader
+from cdk_settle_testing.inventory import LiveResource, ReadOnlyServiceClient
 from cdk_settle_testing.service import EmulatedService, TaggableResourceType
 
 # The rates are from "Request throttling for the Amazon ECS API". The operations of a category share one bucket.
@@ -22,11 +22,11 @@ _API_RATE_LIMITS = RateLimits(
         "TagResource UntagResource": TokenBucketRate(20, 10.0),
         "CreateService DeleteService UpdateService": TokenBucketRate(50, 5.0),
     },
-    each_other_operation=TokenBucketRate(50, 20.0),
+    default_rate_per_operation=TokenBucketRate(50, 20.0),
 )
 
 
-def _list_existing_clusters(ecs: ServiceReader) -> Iterator[LiveResource]:
+def _list_existing_clusters(ecs: ReadOnlyServiceClient) -> Iterator[LiveResource]:
     for arn in ecs.paginate("ListClusters", "clusterArns"):
         (found,) = ecs.call_operation("DescribeClusters", clusters=[arn], include=["TAGS"])["clusters"]
         yield LiveResource(
@@ -38,12 +38,14 @@ EMULATED_ECS_SERVICE = EmulatedService(
     name="ecs",
     operations=operation,
     authorization=ECS_IAM_AUTHORIZATION_RULES,
-    main_table=CLUSTER_TABLE,
-    list_live=_list_existing_clusters,
+    primary_resource_table_name=CLUSTER_TABLE,
+    list_live_resources=_list_existing_clusters,
     rate_limits=_API_RATE_LIMITS,
-    tagged_types=[
-        TaggableResourceType(name="ecs:cluster", table=CLUSTER_TABLE, arn_key="clusterArn", tags_key="_tags")
+    taggable_resource_types=[
+        TaggableResourceType(
+            name="ecs:cluster", record_table_name=CLUSTER_TABLE, arn_key="clusterArn", tags_key="_tags"
+        )
     ],
     resource_types=ECS_CLOUDFORMATION_TYPES,
-    assumptions_without_a_switch=UNTESTED_ECS_ASSUMPTIONS,
+    untested_aws_assumptions=UNTESTED_ECS_ASSUMPTIONS,
 )

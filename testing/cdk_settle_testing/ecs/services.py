@@ -19,16 +19,16 @@ from cdk_settle_testing.ecs.state import (
     paginated_list_response,
     pop_tags_from_request,
     require_active_cluster,
-    require_requested_cluster,
+    require_cluster_named_in_request,
     resource_as_api_response,
 )
 from cdk_settle_testing.ecs.task_definitions import require_active_task_definition
 from cdk_settle_testing.errors import AwsError
 
 # DescribeServices shows these keys on the deployment, and not on the service.
-_FIELDS_ONLY_ON_DEPLOYMENT = ("serviceConnectConfiguration", "volumeConfigurations", "vpcLatticeConfigurations")
+_FIELDS_ONLY_ON_SERVICE_DEPLOYMENT = ("serviceConnectConfiguration", "volumeConfigurations", "vpcLatticeConfigurations")
 _FIELDS_OMITTED_FROM_SERVICE_DESCRIPTION = (
-    *_FIELDS_ONLY_ON_DEPLOYMENT,
+    *_FIELDS_ONLY_ON_SERVICE_DEPLOYMENT,
     "cluster",
     "service",
     "clientToken",
@@ -118,7 +118,7 @@ def delete_service(account: Account, request: JsonDict) -> JsonDict:
             service.doc.update(runningCount=0, pendingCount=0)
             account.mark_deleted(service, "INACTIVE", ecs_timings(account).ecs_deleted_retention)
 
-        account.record_lost_resource(
+        account.record_lost_running_work(
             "service",
             service["serviceName"],
             "it was deleted",
@@ -126,13 +126,13 @@ def delete_service(account: Account, request: JsonDict) -> JsonDict:
         )
         account.edit_record(service)["desiredCount"] = 0
         account.set_status(service, "DRAINING")
-        account.schedule_transition(service, ecs_timings(account).ecs_service_draining, drained)
+        account.schedule_state_transition(service, ecs_timings(account).ecs_service_draining, drained)
     return {"service": _service_description(service.doc)}
 
 
 @operation
 def describe_services(account: Account, request: JsonDict) -> JsonDict:
-    cluster = require_requested_cluster(account, request, allow_inactive=True)
+    cluster = require_cluster_named_in_request(account, request, allow_inactive=True)
     arns = [arn_within_cluster(account, "service", cluster, name) for name in request["services"]]
     found, failures = describe_resources_by_arn(account, SERVICE_TABLE, arns, 10)
     return {"services": [_service_description(doc, request) for doc in found], "failures": failures}
@@ -150,7 +150,7 @@ def list_services(account: Account, request: JsonDict) -> JsonDict:
 
 
 def _require_cluster_and_service(account: Account, request: JsonDict) -> tuple[ResourceRecord, ResourceRecord]:
-    cluster = require_requested_cluster(account, request)
+    cluster = require_cluster_named_in_request(account, request)
     service = account.tables[SERVICE_TABLE].get(arn_within_cluster(account, "service", cluster, request["service"]))
     if service is None:
         raise AwsError("ServiceNotFoundException", "Service not found.")
@@ -178,13 +178,15 @@ def _start_service_deployment(account: Account, service: ResourceRecord) -> None
     }
     deployment.update(rolloutState="IN_PROGRESS", createdAt=account.timestamp(), updatedAt=account.timestamp())
     service.doc.update(_deployment=deployment, pendingCount=max(0, service["desiredCount"] - service["runningCount"]))
-    account.schedule_transition(service, ecs_timings(account).ecs_task_starting, rolled_out)
+    account.schedule_state_transition(service, ecs_timings(account).ecs_task_starting, rolled_out)
 
 
 def _service_description(doc: JsonDict, request: JsonDict | None = None) -> JsonDict:
     deployment = {
         **doc["_deployment"],
-        **pick_keys(doc, *_FIELDS_ONLY_ON_DEPLOYMENT, *_FIELDS_ON_SERVICE_AND_DEPLOYMENT, "capacityProviderStrategy"),
+        **pick_keys(
+            doc, *_FIELDS_ONLY_ON_SERVICE_DEPLOYMENT, *_FIELDS_ON_SERVICE_AND_DEPLOYMENT, "capacityProviderStrategy"
+        ),
     }
     view = {
         key: value

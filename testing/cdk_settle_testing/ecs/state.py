@@ -39,7 +39,9 @@ def cluster_arn(account: Account, name_or_arn: str) -> str:
     return name_or_arn if name_or_arn.startswith("arn:") else account.arn("ecs", f"cluster/{name_or_arn}")
 
 
-def require_requested_cluster(account: Account, request: JsonDict, *, allow_inactive: bool = False) -> ResourceRecord:
+def require_cluster_named_in_request(
+    account: Account, request: JsonDict, *, allow_inactive: bool = False
+) -> ResourceRecord:
     record = account.tables[CLUSTER_TABLE].get(cluster_arn(account, request.get("cluster", "default")))
     if record is None:
         raise AwsError("ClusterNotFoundException", "Cluster not found.")
@@ -49,7 +51,7 @@ def require_requested_cluster(account: Account, request: JsonDict, *, allow_inac
 
 
 def require_active_cluster(account: Account, request: JsonDict) -> ResourceRecord:
-    cluster = require_requested_cluster(account, request)
+    cluster = require_cluster_named_in_request(account, request)
     if cluster["status"] != "ACTIVE":
         raise AwsError("ClientException", f"Cluster was not ACTIVE. It is {cluster['status']}.")
     return cluster
@@ -69,8 +71,8 @@ def active_resources_in_cluster(account: Account, table_name: str, cluster_arn: 
 
 
 def list_resources_in_cluster(account: Account, table_name: str, request: JsonDict) -> list[JsonDict]:
-    cluster = require_requested_cluster(account, request, allow_inactive=True)
-    return [doc for doc in account.read_visible_records(table_name) if doc["_cluster"] == cluster.key]
+    cluster = require_cluster_named_in_request(account, request, allow_inactive=True)
+    return [doc for doc in account.read_eventually_consistent_records(table_name) if doc["_cluster"] == cluster.key]
 
 
 def describe_resources_by_arn(

@@ -64,7 +64,7 @@ def deregister_task_definition(account: Account, request: JsonDict) -> JsonDict:
 def list_task_definitions(account: Account, request: JsonDict) -> JsonDict:
     docs = [
         doc
-        for doc in account.read_visible_records(TASK_DEFINITION_TABLE)
+        for doc in account.read_eventually_consistent_records(TASK_DEFINITION_TABLE)
         if doc["status"] == request.get("status", "ACTIVE") and request.get("familyPrefix") in (None, doc["family"])
     ]
     docs.sort(key=lambda doc: (doc["family"], doc["revision"]), reverse=request.get("sort") == "DESC")

@@ -18,7 +18,7 @@ from cdk_settle_testing.ecs.state import (
     paginated_list_response,
     pop_tags_from_request,
     require_active_cluster,
-    require_requested_cluster,
+    require_cluster_named_in_request,
     resource_as_api_response,
 )
 from cdk_settle_testing.ecs.task_definitions import require_active_task_definition
@@ -56,17 +56,17 @@ def run_task(account: Account, request: JsonDict) -> JsonDict:
 @operation
 def stop_task(account: Account, request: JsonDict) -> JsonDict:
     task = account.tables[TASK_TABLE].get(
-        arn_within_cluster(account, "task", require_requested_cluster(account, request), request["task"])
+        arn_within_cluster(account, "task", require_cluster_named_in_request(account, request), request["task"])
     )
     if task is None:
         raise invalid_parameter_error("The referenced task was not found.")
-    stop_task_and_record_interruption(account, task, request.get("reason", "Task stopped by user"))
+    stop_task_and_record_lost_work(account, task, request.get("reason", "Task stopped by user"))
     return {"task": _task_description(task.doc)}
 
 
 @operation
 def describe_tasks(account: Account, request: JsonDict) -> JsonDict:
-    cluster = require_requested_cluster(account, request, allow_inactive=True)
+    cluster = require_cluster_named_in_request(account, request, allow_inactive=True)
     found, failures = describe_resources_by_arn(
         account, TASK_TABLE, [arn_within_cluster(account, "task", cluster, t) for t in request["tasks"]], 100
     )
@@ -82,7 +82,7 @@ def list_tasks(account: Account, request: JsonDict) -> JsonDict:
     if "serviceName" in request:
         wanted["group"] = f"service:{request['serviceName']}"
     if "containerInstance" in request:
-        cluster = require_requested_cluster(account, request)
+        cluster = require_cluster_named_in_request(account, request)
         wanted["containerInstanceArn"] = arn_within_cluster(
             account, "container-instance", cluster, request["containerInstance"]
         )
@@ -94,9 +94,9 @@ def list_tasks(account: Account, request: JsonDict) -> JsonDict:
     return paginated_list_response("taskArns", arns, request)
 
 
-def stop_task_and_record_interruption(account: Account, task: ResourceRecord, reason: str) -> None:
+def stop_task_and_record_lost_work(account: Account, task: ResourceRecord, reason: str) -> None:
     if task["desiredStatus"] != "STOPPED":
-        account.record_lost_resource("task", name_from_arn(task.key), reason)
+        account.record_lost_running_work("task", name_from_arn(task.key), reason)
     begin_stopping_task(account, task, reason)
 
 
@@ -107,7 +107,7 @@ def begin_stopping_task(account: Account, task: ResourceRecord, reason: str) -> 
 
     if task["desiredStatus"] != "STOPPED":
         account.edit_record(task).update(desiredStatus="STOPPED", stoppedReason=reason, stoppingAt=account.timestamp())
-        account.schedule_transition(task, ecs_timings(account).ecs_task_stopping, stopped)
+        account.schedule_state_transition(task, ecs_timings(account).ecs_task_stopping, stopped)
 
 
 def start_task(
@@ -133,7 +133,7 @@ def start_task(
     }
     task = account.add_record(TASK_TABLE, doc["taskArn"], doc)
     account.set_status(task, "PENDING")
-    account.schedule_transition(task, span, started)
+    account.schedule_state_transition(task, span, started)
     return task
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from cdk_settle_testing.core.timings import CommonTimings, DurationRange, duration_field
+from cdk_settle_testing.core.timings import CommonTimings, DurationRange, duration_dataclass_field
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -13,5 +13,5 @@ class EcsTimings(CommonTimings):
     ecs_service_draining: DurationRange = (10, 40)
     ecs_task_starting: DurationRange = (5, 30)
     ecs_task_stopping: DurationRange = (5, 30)
-    ecs_deleted_retention: float = duration_field(3600, instant=3600, brief=3600)
+    ecs_deleted_retention: float = duration_dataclass_field(3600, instant=3600, brief=3600)
     """A deleted ECS resource can be described for this long."""

@@ -2,28 +2,28 @@
 
 from dataclasses import dataclass
 
-from cdk_settle_testing.core.assumptions import CommonAssumptions, assumption_field
+from cdk_settle_testing.core.assumptions import CommonAssumptions, aws_assumption_dataclass_field
 
 
 @dataclass(frozen=True, kw_only=True)
 class EmrAssumptions(CommonAssumptions):
-    emr_unknown_id_wording: bool = assumption_field(
+    emr_unknown_id_wording: bool = aws_assumption_dataclass_field(
         "DescribeCluster's refusal of an id that EMR does not know says 'Cluster id ... is not valid'.",
         otherwise="The same InvalidRequestException has other words.",
     )
-    emr_resize_specifications_are_overwritten: bool = assumption_field(
+    emr_resize_specifications_are_overwritten: bool = aws_assumption_dataclass_field(
         "ModifyInstanceFleet overwrites ResizeSpecifications as a whole, so what the request leaves out is removed.",
         otherwise="What the request leaves out stays.",
     )
-    emr_empty_context_clears: bool = assumption_field(
+    emr_empty_context_clears: bool = aws_assumption_dataclass_field(
         "ModifyInstanceFleet with an empty Context removes the fleet's context.",
         otherwise="The call succeeds, and the context stays.",
     )
-    emr_fleet_configurations_show_at_once: bool = assumption_field(
+    emr_fleet_configurations_show_at_once: bool = aws_assumption_dataclass_field(
         "ListInstanceFleets shows the configurations that ModifyInstanceFleet was sent before they are in force.",
         otherwise="It shows them only when the reconfiguration has succeeded.",
     )
-    emr_idle_timeout_goes_with_trino: bool = assumption_field(
+    emr_idle_timeout_goes_with_trino: bool = aws_assumption_dataclass_field(
         "EMR accepts an auto-termination policy for a cluster that has Trino, Presto or HBase.",
         otherwise="It is refused with ValidationException.",
     )

@@ -30,8 +30,8 @@ def _read_resource_tags(cloud: CloudAccess, arn: str) -> Any:
 
 EMR_IAM_AUTHORIZATION_RULES = ServiceIamRules(
     prefix="elasticmapreduce",
-    read_tags=_read_resource_tags,
-    has_own_request_tag_key=True,
+    read_resource_tags=_read_resource_tags,
+    has_service_specific_request_tag_condition_key=True,
     rules={
         "RunJobFlow": run_job_flow_permissions,
         "ListClusters DescribeReleaseLabel ListReleaseLabels"

@@ -89,7 +89,7 @@ def _schedule_scaling_policy_status_change(account: Account, group: ResourceReco
             account.edit_record(group)["AutoScalingPolicy"]["Status"] = status
 
     number = group.doc["_policy_changes"] = group.doc.get("_policy_changes", 0) + 1
-    account.schedule_transition(group, emr_timings(account).emr_scaling_policy, finish)
+    account.schedule_state_transition(group, emr_timings(account).emr_scaling_policy, finish)
 
 
 def _require_cluster_and_instance_group(account: Account, request: JsonDict) -> tuple[ResourceRecord, ResourceRecord]:

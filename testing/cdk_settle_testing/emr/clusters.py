@@ -45,7 +45,7 @@ def list_clusters(account: Account, request: JsonDict) -> JsonDict:
     )
     docs = [
         doc
-        for doc in account.read_visible_records(CLUSTER_TABLE)
+        for doc in account.read_eventually_consistent_records(CLUSTER_TABLE)
         if (account.is_admin or account.now >= doc["_listed_from"])
         and (not states or doc["status"] in states)
         and after <= doc["_timeline"]["CreationDateTime"].timestamp() <= before
@@ -115,7 +115,7 @@ def terminate_job_flows(account: Account, request: JsonDict) -> JsonDict:
             if one["status"] in ("PENDING", "RUNNING")
         ):
             cause = f"its cluster {cluster.key} was terminated"
-            account.record_lost_resource(
+            account.record_lost_running_work(
                 "step", f"{step['Name']} ({step.key})", cause, is_stack_owned=step["_caller"] is not None
             )
         lifecycle.terminate_cluster(account, cluster, "USER_REQUEST", "Terminated by user request")
@@ -152,7 +152,7 @@ def validate_step_concurrency_level(label: str, level: int) -> None:
 def _record_termination_of_protected_cluster(account: Account, cluster: ResourceRecord, cause: str) -> None:
     if cluster["TerminationProtected"] or cluster.doc.get("_protection_lifted_in") == account.deploy_number:
         is_stack_owned = cluster["_made_in"] == account.deploy_number
-        account.record_lost_resource(
+        account.record_lost_running_work(
             "protected cluster", f"{cluster['Name']} ({cluster.key})", cause, is_stack_owned=is_stack_owned
         )
 

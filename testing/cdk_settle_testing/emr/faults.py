@@ -3,7 +3,7 @@
 from cdk_settle_testing.core.records import pick_keys
 from cdk_settle_testing.emr import state as emr
 from cdk_settle_testing.emr.failures import BootstrapActionFailure, ClusterTerminationReason
-from cdk_settle_testing.emr.lifecycle import set_running_capacity
+from cdk_settle_testing.emr.lifecycle import set_running_instance_capacity
 from cdk_settle_testing.faults import CommonFaults
 
 
@@ -51,7 +51,7 @@ class EmrFaults(CommonFaults):
 
         A fleet's `count` is On-Demand.
         """
-        with self._shared_faults.lock_resource(cluster, emr.CLUSTER_TABLE) as (account, owner):
+        with self._shared_faults.lock_account_holding_resource(cluster, emr.CLUSTER_TABLE) as (account, owner):
             for record in emr.cluster_groups_fleets_or_steps(
                 account, emr.INSTANCE_GROUP_TABLE, owner
             ) + emr.cluster_groups_fleets_or_steps(account, emr.INSTANCE_FLEET_TABLE, owner):
@@ -64,11 +64,11 @@ class EmrFaults(CommonFaults):
                     ] = count
                     if spot is not None and record.table_name == emr.INSTANCE_FLEET_TABLE:
                         doc["TargetSpotCapacity"] = spot
-                    set_running_capacity(doc)
+                    set_running_instance_capacity(doc)
                     return
             raise LookupError(f"{cluster} has no group or fleet called {nodes!r}")
 
     def emr_forget(self, cluster: str) -> None:
         """Make EMR reject a cluster's id as "not valid", as it does two months after the cluster has terminated."""
-        with self._shared_faults.lock_resource(cluster, emr.CLUSTER_TABLE) as (account, record):
+        with self._shared_faults.lock_account_holding_resource(cluster, emr.CLUSTER_TABLE) as (account, record):
             account.remove_record(record)

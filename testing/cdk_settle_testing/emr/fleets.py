@@ -8,7 +8,7 @@ nothing.
 from cdk_settle_testing.core.account import Account
 from cdk_settle_testing.core.records import JsonDict, ResourceRecord, deep_copy, pick_keys, without_internal_fields
 from cdk_settle_testing.emr import releases
-from cdk_settle_testing.emr.lifecycle import set_running_capacity
+from cdk_settle_testing.emr.lifecycle import set_running_instance_capacity
 from cdk_settle_testing.emr.state import (
     INSTANCE_FLEET_TABLE,
     INVALID_REQUEST_EXCEPTION,
@@ -27,12 +27,14 @@ from cdk_settle_testing.emr.state import (
     require_modifiable_cluster,
     resize_duration,
     resource_as_api_response,
-    set_state_and_timeline,
+    set_emr_status_and_timeline,
     validation_error,
 )
 
 _TARGET_CAPACITY_KEYS = ("TargetOnDemandCapacity", "TargetSpotCapacity")
-_RECONFIGURATION_START_DELAY_FRACTION = 0.25  # A reconfiguration starts after this fraction of its shortest duration.
+_FRACTION_OF_RECONFIGURATION_TIME_BEFORE_START = (
+    0.25  # A reconfiguration starts after this fraction of its shortest duration.
+)
 _CLUSTER_USES_INSTANCE_GROUPS_MESSAGE = (
     "The instance fleet operation is not supported: the cluster uses instance groups."
 )
@@ -78,7 +80,7 @@ def modify_instance_fleet(account: Account, request: JsonDict) -> JsonDict:
     if targets and fleet["InstanceFleetType"] == "MASTER":
         raise validation_error("The capacity of a master instance fleet may not be modified.")
     _validate_fleet_target_capacity({**fleet.doc, **targets}, may_be_empty=fleet["InstanceFleetType"] == "TASK")
-    update = {**targets, **_resize_specifications_and_context(account, fleet, change)}
+    update = {**targets, **_fleet_resize_and_context_fields(account, fleet, change)}
     if "InstanceTypeConfigs" in change:
         update |= _build_fleet_instance_type_update(
             cluster, fleet, _instance_type_specifications(change["InstanceTypeConfigs"], fleet["InstanceFleetType"])
@@ -94,8 +96,10 @@ def modify_instance_fleet(account: Account, request: JsonDict) -> JsonDict:
         _start_pending_resize_or_reconfiguration(account, fleet)
     if "_reconfigure" in update:
         span = emr_timings(account).emr_reconfiguring
-        queued = _RECONFIGURATION_START_DELAY_FRACTION * (span[0] if isinstance(span, tuple) else span)
-        account.schedule_transition(fleet, queued, lambda: _start_pending_resize_or_reconfiguration(account, fleet))
+        queued = _FRACTION_OF_RECONFIGURATION_TIME_BEFORE_START * (span[0] if isinstance(span, tuple) else span)
+        account.schedule_state_transition(
+            fleet, queued, lambda: _start_pending_resize_or_reconfiguration(account, fleet)
+        )
     return {}
 
 
@@ -188,7 +192,7 @@ def _instance_type_specifications(configs: list[JsonDict], role: str) -> list[Js
     return specifications
 
 
-def _resize_specifications_and_context(account: Account, fleet: ResourceRecord, change: JsonDict) -> JsonDict:
+def _fleet_resize_and_context_fields(account: Account, fleet: ResourceRecord, change: JsonDict) -> JsonDict:
     options = pick_keys(change, "ResizeSpecifications", "Context")
     if options.get("Context") == "" and not emr_assumptions(account).emr_empty_context_clears:
         del options["Context"]
@@ -236,10 +240,10 @@ def _start_pending_resize_or_reconfiguration(account: Account, fleet: ResourceRe
     if fleet["status"] not in ("RUNNING", "SUSPENDED"):
         return
     if fleet.doc.pop("_resize", False):
-        set_state_and_timeline(account, fleet, "RESIZING", "Resizing the instance fleet")
+        set_emr_status_and_timeline(account, fleet, "RESIZING", "Resizing the instance fleet")
         _resize_instance_fleet(account, fleet)
     elif fleet.doc.pop("_reconfigure", False):
-        set_state_and_timeline(account, fleet, "RECONFIGURING", "Reconfiguring the instance fleet")
+        set_emr_status_and_timeline(account, fleet, "RECONFIGURING", "Reconfiguring the instance fleet")
         _reconfigure_instance_fleet(account, fleet)
 
 
@@ -251,11 +255,11 @@ def _reconfigure_instance_fleet(account: Account, fleet: ResourceRecord) -> None
             fleet.doc["_stable"] = wanted
         elif "_reconfigure" not in fleet.doc:
             fleet.doc["InstanceTypeSpecifications"] = _instance_types_with_applied_configurations(fleet.doc)
-        set_state_and_timeline(account, fleet, "RUNNING", failure)
+        set_emr_status_and_timeline(account, fleet, "RUNNING", failure)
         _start_pending_resize_or_reconfiguration(account, fleet)
 
     wanted, failure = _configurations_by_instance_type(fleet), account.take_injected_fault("emr reconfiguration fails")
-    account.schedule_transition(fleet, emr_timings(account).emr_reconfiguring, finish)
+    account.schedule_state_transition(fleet, emr_timings(account).emr_reconfiguring, finish)
 
 
 def _resize_instance_fleet(account: Account, fleet: ResourceRecord) -> None:
@@ -263,11 +267,11 @@ def _resize_instance_fleet(account: Account, fleet: ResourceRecord) -> None:
         if fleet["status"].startswith("TERMINAT"):
             return
         if suspension:
-            set_state_and_timeline(account, fleet, "SUSPENDED", suspension, "INSTANCE_FAILURE")
+            set_emr_status_and_timeline(account, fleet, "SUSPENDED", suspension, "INSTANCE_FAILURE")
         else:
-            set_running_capacity(fleet.doc)
-            set_state_and_timeline(account, fleet, "RUNNING")
+            set_running_instance_capacity(fleet.doc)
+            set_emr_status_and_timeline(account, fleet, "RUNNING")
         _start_pending_resize_or_reconfiguration(account, fleet)
 
     suspension = account.take_injected_fault("emr resize suspends")
-    account.schedule_transition(fleet, resize_duration(account, fleet.doc), finish)
+    account.schedule_state_transition(fleet, resize_duration(account, fleet.doc), finish)

@@ -3,7 +3,7 @@
 from cdk_settle_testing.core.account import Account
 from cdk_settle_testing.core.records import JsonDict, ResourceRecord, deep_copy, pick_keys
 from cdk_settle_testing.emr import auto_scaling, classifications, releases
-from cdk_settle_testing.emr.lifecycle import set_running_capacity
+from cdk_settle_testing.emr.lifecycle import set_running_instance_capacity
 from cdk_settle_testing.emr.state import (
     INSTANCE_GROUP_TABLE,
     add_group_fleet_or_step,
@@ -21,7 +21,7 @@ from cdk_settle_testing.emr.state import (
     require_modifiable_cluster,
     resize_duration,
     resource_as_api_response,
-    set_state_and_timeline,
+    set_emr_status_and_timeline,
     validation_error,
 )
 
@@ -152,10 +152,10 @@ def _start_pending_resize_or_reconfiguration(account: Account, cluster: Resource
         return
     asked = group.doc.pop("_resize", False)
     if asked and (group["RequestedInstanceCount"] != group["RunningInstanceCount"] or group["status"] == "SUSPENDED"):
-        set_state_and_timeline(account, group, "RESIZING", "Resizing the instance group")
+        set_emr_status_and_timeline(account, group, "RESIZING", "Resizing the instance group")
         _resize_instance_group(account, cluster, group)
     elif group["status"] == "RUNNING" and group.doc.pop("_reconfigure", False):
-        set_state_and_timeline(account, group, "RECONFIGURING", "Reconfiguring the instance group")
+        set_emr_status_and_timeline(account, group, "RECONFIGURING", "Reconfiguring the instance group")
         _reconfigure_instance_group(account, cluster, group)
 
 
@@ -169,18 +169,18 @@ def _resize_instance_group(account: Account, cluster: ResourceRecord, group: Res
         copies = int(next(filter(None, configured), cluster.doc.get("_hdfs_replication", 0)))
         floor = min(copies, group["RunningInstanceCount"])
         if suspension:
-            set_state_and_timeline(account, group, "SUSPENDED", suspension, "INSTANCE_FAILURE")
+            set_emr_status_and_timeline(account, group, "SUSPENDED", suspension, "INSTANCE_FAILURE")
         elif group["InstanceGroupType"] == "CORE" and group["RequestedInstanceCount"] < floor:
             group.doc["RunningInstanceCount"] = floor
             message = f"Cannot shrink the core instance group below the HDFS replication factor of {floor}"
-            set_state_and_timeline(account, group, "SUSPENDED", message, "VALIDATION_ERROR")
+            set_emr_status_and_timeline(account, group, "SUSPENDED", message, "VALIDATION_ERROR")
         else:
-            set_running_capacity(group.doc)
-            set_state_and_timeline(account, group, "RUNNING")
+            set_running_instance_capacity(group.doc)
+            set_emr_status_and_timeline(account, group, "RUNNING")
         _start_pending_resize_or_reconfiguration(account, cluster, group)
 
     suspension = account.take_injected_fault("emr resize suspends")
-    account.schedule_transition(group, resize_duration(account, group.doc), finish)
+    account.schedule_state_transition(group, resize_duration(account, group.doc), finish)
 
 
 def _reconfigure_instance_group(account: Account, cluster: ResourceRecord, group: ResourceRecord) -> None:
@@ -194,9 +194,9 @@ def _reconfigure_instance_group(account: Account, cluster: ResourceRecord, group
             # EMR reverts the configurations, but ConfigurationsVersion stays higher than the last version that was
             # applied.
             group.doc["Configurations"] = deep_copy(group["LastSuccessfullyAppliedConfigurations"])
-        set_state_and_timeline(account, group, "RUNNING", failure)
+        set_emr_status_and_timeline(account, group, "RUNNING", failure)
         _start_pending_resize_or_reconfiguration(account, cluster, group)
 
     wanted, version = deep_copy(group["Configurations"]), group["ConfigurationsVersion"]
     failure = account.take_injected_fault("emr reconfiguration fails")
-    account.schedule_transition(group, emr_timings(account).emr_reconfiguring, finish)
+    account.schedule_state_transition(group, emr_timings(account).emr_reconfiguring, finish)

@@ -12,10 +12,10 @@ from cdk_settle_testing.emr.state import (
     TERMINATING_OR_TERMINATED_STATES,
     cluster_groups_fleets_or_steps,
     emr_timings,
-    set_state_and_timeline,
+    set_emr_status_and_timeline,
 )
 
-_STARTUP_FRACTION_BEFORE_FAILURE = (
+_FRACTION_OF_STARTUP_TIME_BEFORE_FAILURE = (
     0.1  # A cluster with an invalid role or network fails after this fraction of the shortest start.
 )
 
@@ -24,8 +24,8 @@ def start_cluster(account: Account, cluster: ResourceRecord, launch_error: str |
     def bootstrap() -> None:
         if cluster["status"] == "STARTING":
             cluster.doc["MasterPublicDnsName"] = f"ip-10-0-0-{account.random_string(2, '123456789')}.ec2.internal"
-            set_state_and_timeline(account, cluster, "BOOTSTRAPPING", "Running bootstrap actions")
-            account.schedule_transition(cluster, emr_timings(account).emr_bootstrapping, finish_bootstrapping)
+            set_emr_status_and_timeline(account, cluster, "BOOTSTRAPPING", "Running bootstrap actions")
+            account.schedule_state_transition(cluster, emr_timings(account).emr_bootstrapping, finish_bootstrapping)
 
     def finish_bootstrapping() -> None:
         if cluster["status"] != "BOOTSTRAPPING":
@@ -34,8 +34,8 @@ def start_cluster(account: Account, cluster: ResourceRecord, launch_error: str |
             fail(failure.termination_reason(cluster, f"i-{account.random_string(17, '0123456789abcdef')}"))
             return
         for nodes in _instance_groups_and_fleets(account, cluster):
-            set_running_capacity(nodes.doc)
-            set_state_and_timeline(account, nodes, "RUNNING")
+            set_running_instance_capacity(nodes.doc)
+            set_emr_status_and_timeline(account, nodes, "RUNNING")
         run_pending_steps(account, cluster)
 
     def fail(ending: ClusterTerminationReason) -> None:
@@ -43,21 +43,21 @@ def start_cluster(account: Account, cluster: ResourceRecord, launch_error: str |
             terminate_cluster(account, cluster, ending.code, ending.message)
             cluster.doc["_failure"] = {"ErrorDetails": ending.error_details}
 
-    set_state_and_timeline(account, cluster, "STARTING")
+    set_emr_status_and_timeline(account, cluster, "STARTING")
     span = emr_timings(account).emr_starting
     if (
         early := ClusterTerminationReason("VALIDATION_ERROR", launch_error)
         if launch_error
         else account.take_injected_fault("emr launch fails")
     ):
-        seconds = _STARTUP_FRACTION_BEFORE_FAILURE * (span[0] if isinstance(span, tuple) else span)
-        account.schedule_transition(cluster, seconds, partial(fail, early))
+        seconds = _FRACTION_OF_STARTUP_TIME_BEFORE_FAILURE * (span[0] if isinstance(span, tuple) else span)
+        account.schedule_state_transition(cluster, seconds, partial(fail, early))
     else:
         failure = account.take_injected_fault("emr bootstrap fails")
-        account.schedule_transition(cluster, span, bootstrap)
+        account.schedule_state_transition(cluster, span, bootstrap)
 
 
-def set_running_capacity(nodes: JsonDict, *, empty: bool = False) -> None:
+def set_running_instance_capacity(nodes: JsonDict, *, empty: bool = False) -> None:
     """Set the running capacity of a group or fleet to its requested capacity, or to zero if `empty` is set."""
     for actual, wanted in (
         ("RunningInstanceCount", "RequestedInstanceCount"),
@@ -78,28 +78,30 @@ def run_pending_steps(account: Account, cluster: ResourceRecord) -> None:
     steps = cluster_groups_fleets_or_steps(account, STEP_TABLE, cluster)
     free_slots = cluster["StepConcurrencyLevel"] - sum(step["status"] == "RUNNING" for step in steps)
     for step in [step for step in steps if step["status"] == "PENDING"][: max(0, free_slots)]:
-        set_state_and_timeline(account, step, "RUNNING")
+        set_emr_status_and_timeline(account, step, "RUNNING")
         span = account.take_injected_fault(f"emr step {step['Name']} lasts") or emr_timings(account).emr_step
-        account.schedule_transition(step, span, partial(_finish_step, account, cluster, step))
+        account.schedule_state_transition(step, span, partial(_finish_step, account, cluster, step))
     if any(step["status"] == "RUNNING" for step in steps):
         if cluster["status"] != "RUNNING":
-            set_state_and_timeline(account, cluster, "RUNNING", "Running step")
+            set_emr_status_and_timeline(account, cluster, "RUNNING", "Running step")
     elif cluster["AutoTerminate"]:
         failed = any(step["status"] == "FAILED" for step in steps)
         terminate_cluster(
             account, cluster, "ALL_STEPS_COMPLETED", "Steps completed with errors" if failed else "Steps completed"
         )
     elif cluster["status"] != "WAITING":
-        set_state_and_timeline(account, cluster, "WAITING", "Cluster ready to run steps.")
+        set_emr_status_and_timeline(account, cluster, "WAITING", "Cluster ready to run steps.")
 
 
 def terminate_cluster(account: Account, cluster: ResourceRecord, code: str, message: str) -> None:
     def terminated() -> None:
         for nodes in _instance_groups_and_fleets(account, cluster):
-            set_running_capacity(nodes.doc, empty=True)
-            set_state_and_timeline(account, nodes, "TERMINATED", "Job flow terminated", "CLUSTER_TERMINATED")
+            set_running_instance_capacity(nodes.doc, empty=True)
+            set_emr_status_and_timeline(account, nodes, "TERMINATED", "Job flow terminated", "CLUSTER_TERMINATED")
         normal = code in ("USER_REQUEST", "ALL_STEPS_COMPLETED")
-        set_state_and_timeline(account, cluster, "TERMINATED" if normal else "TERMINATED_WITH_ERRORS", message, code)
+        set_emr_status_and_timeline(
+            account, cluster, "TERMINATED" if normal else "TERMINATED_WITH_ERRORS", message, code
+        )
 
     if cluster["status"] in TERMINATING_OR_TERMINATED_STATES:
         return
@@ -108,9 +110,9 @@ def terminate_cluster(account: Account, cluster: ResourceRecord, code: str, mess
         cluster.frozen = False
     _cancel_steps(account, cluster, "PENDING", "RUNNING")
     for nodes in _instance_groups_and_fleets(account, cluster):
-        set_state_and_timeline(account, nodes, "TERMINATING", "Job flow terminated", "CLUSTER_TERMINATED")
-    set_state_and_timeline(account, cluster, "TERMINATING", message, code)
-    account.schedule_transition(cluster, emr_timings(account).emr_terminating, terminated)
+        set_emr_status_and_timeline(account, nodes, "TERMINATING", "Job flow terminated", "CLUSTER_TERMINATED")
+    set_emr_status_and_timeline(account, cluster, "TERMINATING", message, code)
+    account.schedule_state_transition(cluster, emr_timings(account).emr_terminating, terminated)
 
 
 def _finish_step(account: Account, cluster: ResourceRecord, step: ResourceRecord) -> None:
@@ -119,7 +121,7 @@ def _finish_step(account: Account, cluster: ResourceRecord, step: ResourceRecord
     fails = account.take_injected_fault(f"emr step {step['Name']} fails") or account.take_injected_fault(
         "emr step fails"
     )
-    set_state_and_timeline(account, step, "FAILED" if fails else "COMPLETED")
+    set_emr_status_and_timeline(account, step, "FAILED" if fails else "COMPLETED")
     if fails:
         step.doc["_failure"] = {"FailureDetails": step_failure_details(cluster, step)}
     action = step["ActionOnFailure"] if fails else "CONTINUE"
@@ -134,7 +136,7 @@ def _finish_step(account: Account, cluster: ResourceRecord, step: ResourceRecord
 def _cancel_steps(account: Account, cluster: ResourceRecord, *states: str) -> None:
     for step in cluster_groups_fleets_or_steps(account, STEP_TABLE, cluster):
         if step["status"] in states:
-            set_state_and_timeline(account, step, "CANCELLED")
+            set_emr_status_and_timeline(account, step, "CANCELLED")
 
 
 def _instance_groups_and_fleets(account: Account, cluster: ResourceRecord) -> list[ResourceRecord]:

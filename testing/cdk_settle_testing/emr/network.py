@@ -11,8 +11,8 @@ MANAGED_SECURITY_GROUP_KEYS = (
     "ServiceAccessSecurityGroup",
 )
 _ADDITIONAL_SECURITY_GROUP_KEYS = ("AdditionalMasterSecurityGroups", "AdditionalSlaveSecurityGroups")
-_SERVICE_TO_CLUSTER_PORTS = (8443, 8443)
-_CLUSTER_TO_SERVICE_PORTS = (9443, 9443)
+_EMR_SERVICE_TO_CLUSTER_PORT_RANGE = (8443, 8443)
+_CLUSTER_TO_EMR_SERVICE_PORT_RANGE = (9443, 9443)
 
 
 def validate_subnets_and_security_groups(account: Account, instances: JsonDict) -> tuple[JsonDict, str | None]:
@@ -42,7 +42,7 @@ def validate_subnets_and_security_groups(account: Account, instances: JsonDict) 
         if not (subnet := account.ec2_and_iam.subnet(subnet_id)):
             raise validation_error(f"The subnet ID '{subnet_id}' does not exist")
         attributes.update(Ec2SubnetId=subnet_id, Ec2AvailabilityZone=subnet.zone)
-        public = not service if subnet.public is None else subnet.public
+        public = not service if subnet.is_public is None else subnet.is_public
         vpcs.add(subnet.vpc_id)
     for group_id in cluster_security_group_ids(attributes):
         if not (vpc_id := account.ec2_and_iam.vpc_of_security_group(group_id)):
@@ -71,17 +71,16 @@ def _security_group_rule_error(account: Account, attributes: JsonDict, *, public
     primary, _, service = (attributes.get(field, "") for field in MANAGED_SECURITY_GROUP_KEYS)
     rules = (
         [
-            SecurityGroupRule(service, primary, _CLUSTER_TO_SERVICE_PORTS),
-            SecurityGroupRule(primary, service, _CLUSTER_TO_SERVICE_PORTS, egress=True),
+            SecurityGroupRule(service, primary, _CLUSTER_TO_EMR_SERVICE_PORT_RANGE),
+            SecurityGroupRule(primary, service, _CLUSTER_TO_EMR_SERVICE_PORT_RANGE, egress=True),
         ]
         if service
         else []
     )
     for rule in rules:
         if not account.ec2_and_iam.security_group_allows(rule):
-            return (
-                f"The security group {rule.group} lacks an {'egress' if rule.egress else 'ingress'} rule for port 9443."
-            )
+            direction = "egress" if rule.egress else "ingress"
+            return f"The security group {rule.group_id} lacks an {direction} rule for port 9443."
     return None
 
 
@@ -93,9 +92,11 @@ def add_emr_security_group_rules(account: Account, attributes: JsonDict) -> None
         for peer in nodes:
             account.ec2_and_iam.add_security_group_rule(SecurityGroupRule(group, peer))
         if service:
-            account.ec2_and_iam.add_security_group_rule(SecurityGroupRule(group, service, _SERVICE_TO_CLUSTER_PORTS))
             account.ec2_and_iam.add_security_group_rule(
-                SecurityGroupRule(service, group, _SERVICE_TO_CLUSTER_PORTS, egress=True)
+                SecurityGroupRule(group, service, _EMR_SERVICE_TO_CLUSTER_PORT_RANGE)
+            )
+            account.ec2_and_iam.add_security_group_rule(
+                SecurityGroupRule(service, group, _EMR_SERVICE_TO_CLUSTER_PORT_RANGE, egress=True)
             )
 
 

@@ -41,7 +41,10 @@ def describe_security_configuration(account: Account, request: JsonDict) -> Json
 def list_security_configurations(account: Account, request: JsonDict) -> JsonDict:
     return paginated_list_response(
         "SecurityConfigurations",
-        [_security_configuration_summary(doc) for doc in account.read_visible_records(SECURITY_CONFIGURATION_TABLE)],
+        [
+            _security_configuration_summary(doc)
+            for doc in account.read_eventually_consistent_records(SECURITY_CONFIGURATION_TABLE)
+        ],
         request,
     )
 

@@ -24,7 +24,7 @@ from cdk_settle_testing.emr.ec2_instances import emr_nodes_as_ec2_instances
 from cdk_settle_testing.emr.network import clusters_using_security_group
 from cdk_settle_testing.emr.resource_types import EMR_CLOUDFORMATION_TYPES
 from cdk_settle_testing.emr.state import CLUSTER_TABLE, emr_assumptions, operation
-from cdk_settle_testing.inventory import LiveResource, ServiceReader
+from cdk_settle_testing.inventory import LiveResource, ReadOnlyServiceClient
 from cdk_settle_testing.service import EmulatedService, PlaceholderResourceType, TaggableResourceType
 
 # The rates are from EMR's page on service quotas.
@@ -41,12 +41,12 @@ _API_RATE_LIMITS = RateLimits(
         "SetTerminationProtection": TokenBucketRate(5, 0.2),
         "SetVisibleToAllUsers": TokenBucketRate(5, 0.2),
     },
-    each_other_operation=TokenBucketRate(10, 0.5),
-    all_operations=TokenBucketRate(25, 5.0),
+    default_rate_per_operation=TokenBucketRate(10, 0.5),
+    rate_shared_by_all_operations=TokenBucketRate(25, 5.0),
 )
 
 
-def _list_unterminated_clusters(emr: ServiceReader) -> Iterator[LiveResource]:
+def _list_unterminated_clusters(emr: ReadOnlyServiceClient) -> Iterator[LiveResource]:
     for summary in emr.paginate("ListClusters", "Clusters", "Marker"):
         status = summary["Status"]["State"]
         if not status.startswith("TERMINATED"):
@@ -56,7 +56,7 @@ def _list_unterminated_clusters(emr: ServiceReader) -> Iterator[LiveResource]:
             )
 
 
-def _reword_error_message(account: Account, message: str) -> str:
+def _reword_error_if_assumption_is_false(account: Account, message: str) -> str:
     if emr_assumptions(account).emr_unknown_id_wording:
         return message
     return re.sub("Cluster id (.*) is not valid", r"No cluster has the id \1", message)
@@ -70,21 +70,21 @@ EMULATED_EMR_SERVICE = EmulatedService(
     name="emr",
     operations=operation,
     authorization=EMR_IAM_AUTHORIZATION_RULES,
-    main_table=CLUSTER_TABLE,
-    list_live=_list_unterminated_clusters,
+    primary_resource_table_name=CLUSTER_TABLE,
+    list_live_resources=_list_unterminated_clusters,
     rate_limits=_API_RATE_LIMITS,
-    tagged_types=[
+    taggable_resource_types=[
         TaggableResourceType(
-            name="elasticmapreduce:cluster", table=CLUSTER_TABLE, arn_key="ClusterArn", tags_key="_tags"
+            name="elasticmapreduce:cluster", record_table_name=CLUSTER_TABLE, arn_key="ClusterArn", tags_key="_tags"
         )
     ],
     resource_types=EMR_CLOUDFORMATION_TYPES,
-    assumptions_without_a_switch=UNTESTED_EMR_ASSUMPTIONS,
-    reword_error=_reword_error_message,
-    placeholder_types=[
+    untested_aws_assumptions=UNTESTED_EMR_ASSUMPTIONS,
+    reword_error_if_assumption_is_false=_reword_error_if_assumption_is_false,
+    placeholder_resource_types=[
         PlaceholderResourceType(
             name="AWS::EMR::SecurityConfiguration",
-            property_suffixes=("SecurityConfiguration",),
+            referring_property_name_suffixes=("SecurityConfiguration",),
             create=_create_security_configuration,
         )
     ],

@@ -28,7 +28,8 @@ def _required_service_role_permissions(
     tags = {f"aws:RequestTag/{key}": value for key, value in cluster["_tags"].items()}
     subnets = {id: account.ec2_and_iam.subnet(id) for id in attributes["RequestedEc2SubnetIds"]}
     subnet_arns = [
-        _ec2_resource_arn(account, f"subnet/{id}", subnet.owner if subnet else None) for id, subnet in subnets.items()
+        _ec2_resource_arn(account, f"subnet/{id}", subnet.owner_account_id if subnet else None)
+        for id, subnet in subnets.items()
     ]
     network_arns = subnet_arns or [account.arn("ec2", "subnet/subnet-default")]
     network_arns += [
@@ -54,7 +55,7 @@ def _required_service_role_permissions(
         subnet_and_group_arns = [*subnet_arns, account.arn("ec2", f"security-group/{group}")]
         yield from (RequiredPermission("ec2:CreateNetworkInterface", arn, tags) for arn in subnet_and_group_arns)
         if releases.parse_release_label(cluster["ReleaseLabel"]) >= (8,):
-            yield from _vpc_endpoint_permissions(account, subnet.vpc_id, subnet.owner, subnet_and_group_arns)
+            yield from _vpc_endpoint_permissions(account, subnet.vpc_id, subnet.owner_account_id, subnet_and_group_arns)
 
 
 def _vpc_endpoint_permissions(

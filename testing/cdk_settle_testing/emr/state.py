@@ -78,7 +78,7 @@ def cluster_groups_fleets_or_steps(account: Account, table_name: str, cluster: R
 
 def read_groups_fleets_or_steps(account: Account, table_name: str, cluster_id: str) -> list[JsonDict]:
     read_cluster(account, cluster_id)
-    return [doc for doc in account.read_visible_records(table_name) if doc["_cluster"] == cluster_id]
+    return [doc for doc in account.read_eventually_consistent_records(table_name) if doc["_cluster"] == cluster_id]
 
 
 def add_group_fleet_or_step(
@@ -88,11 +88,11 @@ def add_group_fleet_or_step(
     record = account.add_record(
         table_name, part_id, {**doc, "Id": part_id, "_cluster": cluster.key, "_caller": account.caller}
     )
-    set_state_and_timeline(account, record, state)
+    set_emr_status_and_timeline(account, record, state)
     return record
 
 
-def set_state_and_timeline(
+def set_emr_status_and_timeline(
     account: Account, record: ResourceRecord, state: str, message: str | None = None, code: str | None = None
 ) -> None:
     doc = account.edit_record(record)

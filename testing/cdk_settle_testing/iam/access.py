@@ -32,7 +32,7 @@ class AccessDenial:
     action: str
     resource: str
     time: float
-    lagging: bool
+    is_due_to_propagation_delay: bool
     """The role's policies allow the call, but have not propagated yet."""
 
     def __str__(self) -> str:
@@ -110,7 +110,7 @@ class IamAuthorizer:
         """Return the tags of a resource. A resource that is deleted or never existed has none."""
         authorization = self._rules_for_service_prefix(arn.split(":")[2]) if arn.count(":") >= 5 else None
         try:
-            return tags_as_dict(authorization.read_tags(self._emulator.cloud, arn) if authorization else None)
+            return tags_as_dict(authorization.read_resource_tags(self._emulator.cloud, arn) if authorization else None)
         except ClientError as error:
             if error.response["Error"]["Code"] == "NotEmulated":
                 raise
@@ -119,7 +119,7 @@ class IamAuthorizer:
     def authorize_call(self, role_arn: str, call: ApiCall) -> None:
         permissions = self.required_permissions(call.service, call.operation, call.params)
         if denial := self._find_denial(role_arn, permissions):
-            code, status = self.rules_by_service[call.service].denial
+            code, status = self.rules_by_service[call.service].access_denied_code_and_status
             if call.service == "stepfunctions" and denial.action.startswith("kms:"):
                 code = "KmsAccessDeniedException"
             raise AwsError(code, str(denial), status)
@@ -168,11 +168,16 @@ class IamAuthorizer:
             self._rules_for_service_prefix(permission.action.partition(":")[0]),
             self._boundaries.get(role),
         )
-        has_key = service.has_own_resource_tag_key if service else True
-        if not statements_allow([*statements, *aws_managed], permission, tags_of, has_own_resource_tag_key=has_key):
+        has_key = service.has_service_specific_resource_tag_condition_key if service else True
+        if not statements_allow(
+            [*statements, *aws_managed], permission, tags_of, has_service_specific_resource_tag_condition_key=has_key
+        ):
             return False
         return not boundary or statements_allow(
-            self._boundary_statements(boundary), permission, tags_of, has_own_resource_tag_key=has_key
+            self._boundary_statements(boundary),
+            permission,
+            tags_of,
+            has_service_specific_resource_tag_condition_key=has_key,
         )
 
     def _rules_for_service_prefix(self, prefix: str) -> ServiceIamRules | None:
@@ -192,15 +197,19 @@ class IamAuthorizer:
             RequiredPermission(permission.action, permission.resource, {**global_keys, **permission.context})
             for permission in permissions
         ]
-        for lag in sorted({0.0, emulator.policy_lag}):
+        for lag in sorted({0.0, emulator.iam_policy_propagation_seconds}):
             statements = self._role_statements_at_time(role := role_arn.rpartition("/")[2], emulator.now() - lag)
             for permission in permissions:
                 if not self._role_allows(role, statements, permission, tags_of):
                     denial = AccessDenial(
-                        role_arn, permission.action, permission.resource, emulator.now(), lagging=lag > 0
+                        role_arn,
+                        permission.action,
+                        permission.resource,
+                        emulator.now(),
+                        is_due_to_propagation_delay=lag > 0,
                     )
                     self.denials.append(denial)
-                    if not (denial.lagging or emulator.allow_denials):
+                    if not (denial.is_due_to_propagation_delay or emulator.tolerates_access_denied):
                         emulator.violations.append(f"{denial} (context: {dict(permission.context)})")
                     return denial
         USED_IAM_ACTIONS.update(permission.action for permission in permissions)

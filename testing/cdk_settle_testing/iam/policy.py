@@ -30,7 +30,7 @@ def statements_allow(
     permission: RequiredPermission,
     tags_of: Callable[[str], Mapping[str, str]],
     *,
-    has_own_resource_tag_key: bool = True,
+    has_service_specific_resource_tag_condition_key: bool = True,
 ) -> bool:
     """Return whether the statements allow the permission.
 
@@ -40,7 +40,9 @@ def statements_allow(
 
     def values(key: str) -> list[str]:
         prefix, _, tag = key.lower().partition("/")
-        if prefix == "aws:resourcetag" or (prefix == f"{service}:resourcetag" and has_own_resource_tag_key):
+        if prefix == "aws:resourcetag" or (
+            prefix == f"{service}:resourcetag" and has_service_specific_resource_tag_condition_key
+        ):
             return [value for name, value in tags_of(permission.resource).items() if name.lower() == tag]
         return [
             value

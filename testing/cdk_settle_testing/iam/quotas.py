@@ -11,7 +11,7 @@ from cdk_settle_testing.errors import ResourceOperationFailed
 INLINE_CHARACTERS_PER_ROLE = 10_240
 CHARACTERS_PER_MANAGED_POLICY = 6_144
 MANAGED_POLICIES_PER_ROLE = 10
-"""This is the lowest default quota that an account can have."""
+"""No account has a lower default quota of managed policies for a role."""
 
 PolicyDocument = Mapping[str, Any]
 
@@ -44,7 +44,7 @@ class RolePolicyQuotas:
                 raise ResourceOperationFailed(f"Cannot exceed quota for PoliciesPerRole: {MANAGED_POLICIES_PER_ROLE}")
         self._attached[holder] = dict.fromkeys(roles, arns)
 
-    def release_quota(self, holder: str) -> None:
+    def release_quota_of_resource(self, holder: str) -> None:
         self._inline.pop(holder, None)
         self._attached.pop(holder, None)
 

@@ -22,13 +22,13 @@ class ServiceIamRules:
     """The service's actions and ARNs have this prefix."""
     rules: Mapping[str, AuthorizationRule]
     """Operations that share a rule share a key, in which spaces separate their names."""
-    read_tags: Callable[[CloudAccess, str], Any] = lambda _cloud, _arn: None
+    read_resource_tags: Callable[[CloudAccess, str], Any] = lambda _cloud, _arn: None
     """This function returns the tags of the resource with an ARN, for conditions on aws:ResourceTag."""
-    denial: tuple[str, int] = ("AccessDeniedException", 400)
+    access_denied_code_and_status: tuple[str, int] = ("AccessDeniedException", 400)
     """A denied call gets this error code and HTTP status."""
-    has_own_request_tag_key: bool = False
+    has_service_specific_request_tag_condition_key: bool = False
     """The service has the condition key PREFIX:RequestTag as well as aws:RequestTag."""
-    has_own_resource_tag_key: bool = True
+    has_service_specific_resource_tag_condition_key: bool = True
     """The service has the condition key PREFIX:ResourceTag as well as aws:ResourceTag."""
 
     @cached_property
@@ -61,7 +61,7 @@ class CallToAuthorize:
         prefix, tags = self.authorization.prefix, tags_as_dict(self.params.get("tags", self.params.get("Tags")))
         keys = self.params.get("tagKeys", self.params.get("TagKeys", list(tags)))
         known: ConditionKeys = {f"aws:RequestTag/{key}": value for key, value in tags.items()}
-        if self.authorization.has_own_request_tag_key:
+        if self.authorization.has_service_specific_request_tag_condition_key:
             known |= {f"{prefix}:RequestTag/{key}": value for key, value in tags.items()}
         return RequiredPermission(
             action or f"{prefix}:{self.operation}", resource, {**known, "aws:TagKeys": keys, **(context or {})}

@@ -61,11 +61,11 @@ def _create_role_permissions(call: CallToAuthorize) -> Iterator[RequiredPermissi
     yield from call.tag_on_create_permissions("iam:TagRole", role)
 
 
-def _role_call_permissions(call: CallToAuthorize) -> Iterator[RequiredPermission]:
+def _permissions_on_named_role(call: CallToAuthorize) -> Iterator[RequiredPermission]:
     yield call.required_permission(call.iam.role_arn(call.params["RoleName"]))
 
 
-def _role_call_permissions_with_boundary(call: CallToAuthorize) -> Iterator[RequiredPermission]:
+def _permissions_on_role_with_boundary_condition(call: CallToAuthorize) -> Iterator[RequiredPermission]:
     name = call.params["RoleName"]
     context = {
         "iam:PermissionsBoundary": call.iam.permissions_boundary_arn(name),
@@ -102,7 +102,7 @@ def _read_role_tags(cloud: CloudAccess, arn: str) -> Any:
 IAM_RULES_BY_SERVICE = {
     "autoscaling": ServiceIamRules(
         prefix="autoscaling",
-        read_tags=_read_auto_scaling_group_tags,
+        read_resource_tags=_read_auto_scaling_group_tags,
         rules={
             "DescribeAutoScalingGroups": require_action_on_all_resources,
             "SetInstanceProtection": _auto_scaling_group_permissions,
@@ -110,8 +110,8 @@ IAM_RULES_BY_SERVICE = {
     ),
     "ec2": ServiceIamRules(
         prefix="ec2",
-        read_tags=_read_security_group_tags,
-        denial=("UnauthorizedOperation", 403),
+        read_resource_tags=_read_security_group_tags,
+        access_denied_code_and_status=("UnauthorizedOperation", 403),
         rules={
             "DescribeVpcs DescribeSubnets DescribeRouteTables DescribeSecurityGroups DescribeSecurityGroupRules"
             " DescribeNetworkInterfaces DescribeInstances DescribeVpcEndpoints DescribeAvailabilityZones"
@@ -123,22 +123,24 @@ IAM_RULES_BY_SERVICE = {
     ),
     "iam": ServiceIamRules(
         prefix="iam",
-        read_tags=_read_role_tags,
-        denial=("AccessDenied", 403),
+        read_resource_tags=_read_role_tags,
+        access_denied_code_and_status=("AccessDenied", 403),
         rules={
             "CreateRole": _create_role_permissions,
-            "GetRole AttachRolePolicy DetachRolePolicy DeleteRole": _role_call_permissions_with_boundary,
-            "TagRole UntagRole ListRoleTags ListAttachedRolePolicies": _role_call_permissions,
+            "GetRole AttachRolePolicy DetachRolePolicy DeleteRole": _permissions_on_role_with_boundary_condition,
+            "TagRole UntagRole ListRoleTags ListAttachedRolePolicies": _permissions_on_named_role,
             "GetInstanceProfile": _instance_profile_permissions,
         },
     ),
     "cloudwatch": ServiceIamRules(
         prefix="cloudwatch",
-        denial=("AccessDenied", 403),
+        access_denied_code_and_status=("AccessDenied", 403),
         rules={"PutMetricData": _put_metric_data_permissions, "GetMetricStatistics": require_action_on_all_resources},
     ),
     "sns": ServiceIamRules(
-        prefix="sns", denial=("AuthorizationError", 403), rules={"Publish": _sns_publish_permissions}
+        prefix="sns",
+        access_denied_code_and_status=("AuthorizationError", 403),
+        rules={"Publish": _sns_publish_permissions},
     ),
     "secretsmanager": ServiceIamRules(prefix="secretsmanager", rules={"GetSecretValue": _get_secret_value_permissions}),
     "servicediscovery": ServiceIamRules(

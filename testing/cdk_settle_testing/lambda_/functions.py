@@ -35,9 +35,9 @@ class DeployedFunction:
     timeout: float
     log_group: str
     properties: dict[str, Any] = field(default_factory=dict)
-    """These are the function's properties in its template."""
-    package: bytes | None = field(default=None, repr=False)
-    """This is the function's zip file. Only an emulator with `all_native_types` and `load_code` downloads it."""
+    """The template declares these properties for the function."""
+    code_zip_bytes: bytes | None = field(default=None, repr=False)
+    """Only an emulator with `all_native_types` and `load_code` downloads the function's zip file."""
     loaded_handler: LambdaHandler | None = None
 
 
@@ -97,7 +97,7 @@ class LambdaContext:
         ):
             raise InvocationKilled("timed out")
 
-    def consume_time(self, seconds: float) -> None:
+    def spend_invocation_time(self, seconds: float) -> None:
         """Use up time in this invocation, without moving the shared clock past any action that is due."""
         free = min(seconds, max(0.0, self._emulator.scheduler.next_action_time() - self._emulator.now()))
         self._emulator.cloud.clock.advance(free)
@@ -146,7 +146,7 @@ class LambdaInvoker:
         self.loaders: dict[str, LambdaCodeLoader] = {}
         """These loaders are chosen by a function's `Handler` property, and override the emulator's default loader."""
         self.retry_attempts: dict[str, int] = {}
-        """This is the MaximumRetryAttempts of each function, by ARN, for asynchronous invocations."""
+        """Each function's ARN maps to its MaximumRetryAttempts for asynchronous invocations."""
         self.invocations: list[LambdaInvocation] = []
         self.calls: list[ApiCall] = []
         self.timeout_predicates: list[Callable[[Any], bool]] = []
@@ -195,7 +195,7 @@ class LambdaInvoker:
             self.running = None
         if self._not_emulated_error:
             not_emulated, self._not_emulated_error = self._not_emulated_error, None
-            if not self._emulator.fails_instead_of_raising:
+            if not self._emulator.fails_resource_if_not_emulated:
                 raise not_emulated
             invocation.fail("NotEmulated", str(not_emulated))
         invocation.duration = min(context.elapsed_seconds(), function.timeout)
@@ -221,7 +221,9 @@ class LambdaInvoker:
                 context.raise_if_killed_or_timed_out()
         except InvocationKilled:
             function.loaded_handler, invocation.killed = None, True
-            invocation.fail(emulator.kill_error, f"Task timed out after {function.timeout:.2f} seconds")
+            invocation.fail(
+                emulator.error_name_for_killed_lambda, f"Task timed out after {function.timeout:.2f} seconds"
+            )
         except Exception as error:
             invocation.fail(type(error).__name__, str(error), traceback.format_tb(error.__traceback__))
         else:
@@ -240,7 +242,7 @@ class LambdaInvoker:
 
     def _authorize_api_call(self, call: ApiCall) -> None:
         if context := self.running:
-            self._before_outbound_call(context, f"{call.service}:{call.operation}")
+            self._apply_latency_and_faults_before_call(context, f"{call.service}:{call.operation}")
             self.calls.append(call)
             try:
                 self._access.authorize_call(context.function.role_arn, call)
@@ -259,15 +261,15 @@ class LambdaInvoker:
         context = self.running
         if context is None:
             raise EmulatorUsageError("send_cloudformation_response() was called outside an invocation")
-        self._before_outbound_call(context, "PUT")
+        self._apply_latency_and_faults_before_call(context, "PUT")
         status = self._put_response(url, body)
         if self._reply_is_lost(context):
             raise ConnectionResetError("Connection reset by peer")
         return status
 
-    def _before_outbound_call(self, context: LambdaContext, name: str) -> None:
+    def _apply_latency_and_faults_before_call(self, context: LambdaContext, name: str) -> None:
         context.raise_if_killed_or_timed_out()
-        context.consume_time(self._emulator.latency)
+        context.spend_invocation_time(self._emulator.api_latency_seconds)
         context.raise_if_killed_or_timed_out()
         # `is_killed` stays set if the interruption kills the invocation, so that `finally` blocks cannot call AWS.
         context.is_killed = True

@@ -11,14 +11,14 @@ INTERRUPTION_MODES: tuple[CallInterruptionMode, ...] = get_args(CallInterruption
 
 @dataclass
 class CallInterruption:
-    point: int
+    call_index: int
     mode: CallInterruptionMode
-    hit: str | None = None
-    """This is the interrupted call, as ``service:Operation`` or ``PUT``. It is None until the call is made."""
+    interrupted_call_name: str | None = None
+    """The interrupted call is named ``service:Operation`` or ``PUT``. The name is None until the call is made."""
 
     @property
-    def fired(self) -> bool:
-        return self.hit is not None
+    def has_happened(self) -> bool:
+        return self.interrupted_call_name is not None
 
 
 class CallInterrupter:
@@ -32,23 +32,23 @@ class CallInterrupter:
                 f"interrupt_call({index!r}, {mode!r}): give an index from 0 and one of {', '.join(INTERRUPTION_MODES)}"
             )
         interruption = CallInterruption(len(self.interruption_points) + index, mode)
-        self._by_index[interruption.point] = interruption
+        self._by_index[interruption.call_index] = interruption
         return interruption
 
     def before_call(self, name: str) -> None:
         self.interruption_points.append(name)
-        if self._interrupts_latest_call("kill_before"):
+        if self._should_interrupt_latest_call("kill_before"):
             raise InvocationKilled(f"before {name}")
 
     def after_call(self) -> bool:
         """Return whether the reply to the latest call is lost. Raise InvocationKilled in the mode kill_after."""
-        if self._interrupts_latest_call("kill_after"):
+        if self._should_interrupt_latest_call("kill_after"):
             raise InvocationKilled(f"after {self.interruption_points[-1]}")
-        return self._interrupts_latest_call("lose_reply")
+        return self._should_interrupt_latest_call("lose_reply")
 
-    def _interrupts_latest_call(self, mode: CallInterruptionMode) -> bool:
+    def _should_interrupt_latest_call(self, mode: CallInterruptionMode) -> bool:
         interruption = self._by_index.get(len(self.interruption_points) - 1)
         if interruption is None or interruption.mode != mode:
             return False
-        interruption.hit = self.interruption_points[-1]
+        interruption.interrupted_call_name = self.interruption_points[-1]
         return True

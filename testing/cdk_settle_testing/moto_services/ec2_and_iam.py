@@ -17,7 +17,7 @@ _RESOURCE_ID_PARAMETER_BY_OPERATION = {
     "DeleteVpcEndpoints": "VpcEndpointIds",
     "ReleaseAddress": "AllocationId",
 }
-_NO_TRAFFIC_CIDR = "255.255.255.255/32"
+_CIDR_MATCHING_NO_TRAFFIC = "255.255.255.255/32"
 
 
 @cache
@@ -39,7 +39,7 @@ class MotoEc2AndIam:
         """`imported` has the ids of placeholder resources, whose routes, rules and VPCs are not known."""
         self._imported = imported
         self._moto = moto
-        self.creation_time: dict[str, float] = {}  # This is the creation time of each role and profile, by ARN.
+        self.creation_time: dict[str, float] = {}  # The keys are the ARNs of roles and instance profiles.
         self._owners: dict[str, str] = {}
 
     def role(self, name: str) -> JsonDict | None:
@@ -118,12 +118,12 @@ class MotoEc2AndIam:
         ]
 
     def security_group_allows(self, rule: SecurityGroupRule) -> bool:
-        return rule.group in self._imported or any(
+        return rule.group_id in self._imported or any(
             _port_range_of_rule(one)[0] <= rule.ports[0] and rule.ports[1] <= _port_range_of_rule(one)[1]
-            for one in self._security_group_rules(rule.group, egress=rule.egress)
+            for one in self._security_group_rules(rule.group_id, egress=rule.egress)
             # Assume that any CIDR range includes the peer, except the range that the CDK writes to allow no traffic.
-            if one.source_group.get("GroupId") == rule.peer
-            or one.ip_range.get("CidrIp", _NO_TRAFFIC_CIDR) != _NO_TRAFFIC_CIDR
+            if one.source_group.get("GroupId") == rule.peer_group_id
+            or one.ip_range.get("CidrIp", _CIDR_MATCHING_NO_TRAFFIC) != _CIDR_MATCHING_NO_TRAFFIC
         )
 
     def _security_group_rules(self, group_id: str, *, egress: bool) -> list[Any]:
@@ -146,7 +146,7 @@ class MotoEc2AndIam:
         with self._moto.backend("ec2") as ec2, suppress(duplicate):
             self._moto.clear_ec2_cache()
             add = ec2.authorize_security_group_egress if rule.egress else ec2.authorize_security_group_ingress
-            add(rule.group, "tcp", *rule.ports, [], source_groups=[{"GroupId": rule.peer}])
+            add(rule.group_id, "tcp", *rule.ports, [], source_groups=[{"GroupId": rule.peer_group_id}])
 
     def security_groups_referring_to(self, group_id: str) -> list[str]:
         with self._moto.backend("ec2") as ec2:

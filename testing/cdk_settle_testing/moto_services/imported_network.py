@@ -24,7 +24,7 @@ class ImportedNetwork:
         with self._moto.backend("ec2") as ec2:
             if vpc_id in ec2.vpcs:
                 return False
-            with self._override_generated_id("vpcs.random_vpc_id", vpc_id):
+            with self._force_id_that_moto_generates("vpcs.random_vpc_id", vpc_id):
                 ec2.create_vpc(_PLACEHOLDER_VPC_CIDR)
         self._latest_vpc = vpc_id
         return True
@@ -33,8 +33,8 @@ class ImportedNetwork:
         with self._moto.backend("ec2") as ec2:
             if any(subnet_id in zone for zone in ec2.subnets.values()):
                 return False
-            vpc_id, zone = self._latest_vpc_id(), ec2.describe_availability_zones()[0].name
-            with self._override_generated_id("subnets.random_subnet_id", subnet_id):
+            vpc_id, zone = self._last_imported_vpc_id(), ec2.describe_availability_zones()[0].name
+            with self._force_id_that_moto_generates("subnets.random_subnet_id", subnet_id):
                 ec2.create_subnet(vpc_id, str(next(self._ranges)), availability_zone=zone)
         return True
 
@@ -42,8 +42,8 @@ class ImportedNetwork:
         with self._moto.backend("ec2") as ec2:
             if ec2.get_security_group_from_id(group_id):
                 return False
-            vpc_id = self._latest_vpc_id()
-            with self._override_generated_id("security_groups.random_security_group_id", group_id):
+            vpc_id = self._last_imported_vpc_id()
+            with self._force_id_that_moto_generates("security_groups.random_security_group_id", group_id):
                 ec2.create_security_group(f"imported {group_id}", "A placeholder", vpc_id)
         return True
 
@@ -51,18 +51,18 @@ class ImportedNetwork:
         with self._moto.backend("ec2") as ec2:
             if id_or_name in (*ec2.launch_templates, *ec2.launch_template_name_to_ids):
                 return False
-            with self._override_generated_id("launch_templates.random_launch_template_id", id_or_name):
+            with self._force_id_that_moto_generates("launch_templates.random_launch_template_id", id_or_name):
                 ec2.create_launch_template(id_or_name, "A placeholder", {}, {})
         return True
 
-    def _latest_vpc_id(self) -> str:
+    def _last_imported_vpc_id(self) -> str:
         """Return the VPC that was imported last, because a template does not say which VPC a subnet or group is in."""
         if self._latest_vpc is None:
             self.add_vpc(_DEFAULT_PLACEHOLDER_VPC_ID)
         return self._latest_vpc or _DEFAULT_PLACEHOLDER_VPC_ID
 
     @contextmanager
-    def _override_generated_id(self, generator: str, chosen: str) -> Iterator[None]:
+    def _force_id_that_moto_generates(self, generator: str, chosen: str) -> Iterator[None]:
         self._moto.clear_ec2_cache()
         self.ids.add(chosen)
         with patch(f"moto.ec2.models.{generator}", return_value=chosen):

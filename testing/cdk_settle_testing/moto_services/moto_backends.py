@@ -51,7 +51,7 @@ class MotoBackends:
             return self._call_uncached(service, operation, params)
 
     def handle_http_request(self, request: AWSPreparedRequest) -> tuple[int, dict[str, Any], bytes]:
-        with self.installed_in_moto():
+        with self.as_active_moto_backends():
             self.clear_ec2_cache()
             status, headers, body = _send_request_to_moto(request, self.account)
         content = body.read() if hasattr(body, "read") else body or b""
@@ -61,7 +61,7 @@ class MotoBackends:
         self._ec2_cache = {}
 
     def _call_uncached(self, service: str, operation: str, params: JsonDict) -> JsonDict:
-        with self.installed_in_moto():
+        with self.as_active_moto_backends():
             client = _boto_client_for_moto(service, self.region, self.account)
             try:
                 response: JsonDict = getattr(client, xform_name(operation))(**deep_copy(params))
@@ -73,7 +73,7 @@ class MotoBackends:
         return response
 
     @contextmanager
-    def installed_in_moto(self) -> Iterator[None]:
+    def as_active_moto_backends(self) -> Iterator[None]:
         with _moto_state_lock:
             if self._is_installed:
                 yield
@@ -87,7 +87,7 @@ class MotoBackends:
 
     @contextmanager
     def backend(self, service: str) -> Iterator[Any]:
-        with self.installed_in_moto():
+        with self.as_active_moto_backends():
             backends = getattr(import_module(f"moto.{service}.models"), f"{service}_backends")
             yield backends[self.account][partition_of_region(self.region) if service == "iam" else self.region]
 
@@ -96,7 +96,7 @@ class MotoBackends:
             return
         from moto.core.model_instances import reset_model_data
 
-        with self.installed_in_moto():
+        with self.as_active_moto_backends():
             for backends in _moto_backends_in_use():
                 if backends.service_name == "s3":
                     for _, _, s3 in backends.iter_backends():

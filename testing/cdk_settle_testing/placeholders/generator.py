@@ -36,7 +36,7 @@ class Placeholders:
         self._value_prefixes: dict[str, str] = {}
         self._imports = ImportedResourceCreator(cloud, access)
 
-    def record_expected_id_formats(self, template: Mapping[str, Any]) -> None:
+    def record_imports_used_as_ids_or_arns(self, template: Mapping[str, Any]) -> None:
         """Record which exports and parameters the template uses as ids or ARNs, so that their placeholders have that
         form.
         """

@@ -38,7 +38,7 @@ class ImportedResourceCreator:
         A resource that was deleted is not created again.
         """
         network = self._cloud.imported_network
-        of_services = [one for service in self._cloud.services.values() for one in service.placeholder_types]
+        of_services = [one for service in self._cloud.services.values() for one in service.placeholder_resource_types]
         creators: dict[str, Callable[[str], bool]] = {
             VPC_TYPE: network.add_vpc,
             SUBNET_TYPE: network.add_subnet,

@@ -14,12 +14,12 @@ IAM_ROLE_TYPE, INSTANCE_PROFILE_TYPE, MANAGED_POLICY_TYPE = (
 LAUNCH_TEMPLATE_TYPE = "AWS::EC2::LaunchTemplate"
 
 # These tables map a resource type to the suffixes of the property names that refer to a resource of that type.
-_NETWORK_PROPERTY_SUFFIXES_BY_TYPE = {
+_PROPERTY_SUFFIXES_NAMING_NETWORK_RESOURCES = {
     VPC_TYPE: ("VpcId",),
     SUBNET_TYPE: ("Subnets", "SubnetId", "SubnetIds", "VPCZoneIdentifier"),
     SECURITY_GROUP_TYPE: ("SecurityGroup", "SecurityGroups", "SecurityGroupId", "SecurityGroupIds"),
 }
-_CUSTOM_RESOURCE_PROPERTY_SUFFIXES_BY_TYPE = {
+_CUSTOM_RESOURCE_PROPERTY_SUFFIXES_BY_REFERENCED_TYPE = {
     IAM_ROLE_TYPE: ("ServiceRole", "FleetRole", "ScalingRole", "InfrastructureRole", "ExecutionRole"),
     INSTANCE_PROFILE_TYPE: ("InstanceProfile",),
     LAUNCH_TEMPLATE_TYPE: ("LaunchTemplate.Id", "LaunchTemplate.Name"),
@@ -35,21 +35,23 @@ _REFERENCE_PROPERTY_SUFFIXES_BY_RESOURCE_TYPE: dict[str, dict[str, tuple[str, ..
     INSTANCE_PROFILE_TYPE: {IAM_ROLE_TYPE: ("Roles",)},
     IAM_ROLE_TYPE: {MANAGED_POLICY_TYPE: ("ManagedPolicyArns", "PermissionsBoundary")},
 }
-_FREE_FORM_PROPERTIES = ("Tags", "Configurations", "Environment", "Document")
+_PROPERTIES_NOT_SEARCHED_FOR_RESOURCE_IDS = ("Tags", "Configurations", "Environment", "Document")
 
 
 def find_referenced_resources(
     resource_type: str, properties: Any, of_services: Iterable[PlaceholderResourceType] = ()
 ) -> Iterator[tuple[str, Any]]:
     """Yield the type and the name or expression of each resource referred to. VPCs come first, as subnets need them."""
-    of_custom = _CUSTOM_RESOURCE_PROPERTY_SUFFIXES_BY_TYPE | {one.name: one.property_suffixes for one in of_services}
+    of_custom = _CUSTOM_RESOURCE_PROPERTY_SUFFIXES_BY_REFERENCED_TYPE | {
+        one.name: one.referring_property_name_suffixes for one in of_services
+    }
     own = (
         of_custom
         if resource_type.startswith("Custom::Settle")
         else _REFERENCE_PROPERTY_SUFFIXES_BY_RESOURCE_TYPE.get(resource_type, {})
     )
     leaves = [(path, leaf) for path, leaf in _flatten_property_values(properties) if leaf not in ("", "true", "false")]
-    for type_name, endings in (*_NETWORK_PROPERTY_SUFFIXES_BY_TYPE.items(), *own.items()):
+    for type_name, endings in (*_PROPERTY_SUFFIXES_NAMING_NETWORK_RESOURCES.items(), *own.items()):
         yield from ((type_name, leaf) for path, leaf in leaves if path.endswith(endings))
 
 
@@ -59,6 +61,6 @@ def _flatten_property_values(value: Any, path: str = "") -> Iterator[tuple[str, 
             yield from _flatten_property_values(item, path)
     elif not isinstance(value, dict) or any(key == "Ref" or key.startswith("Fn::") for key in value):
         yield path, value
-    elif not path.endswith(_FREE_FORM_PROPERTIES):
+    elif not path.endswith(_PROPERTIES_NOT_SEARCHED_FOR_RESOURCE_IDS):
         for key, item in value.items():
             yield from _flatten_property_values(item, f"{path}.{key}")

@@ -156,7 +156,7 @@ def test_misspelt_service_role_is_never_restored_for_a_create(cloud, stack, acco
 
 @pytest.mark.parametrize("path", ["/", "/service-role/"])
 def test_deleted_service_role_is_restored_for_the_teardown_only(cloud, world, stack, account, path):
-    world.allow_denials = True
+    world.tolerates_access_denied = True
     stack.create(with_role(account.role("batch", path), restore_service_role=True))
     cloud.iam.delete_role(RoleName="batch")
     cloud.timings = Timings(iam_lag=10)

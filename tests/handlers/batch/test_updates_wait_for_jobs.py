@@ -97,7 +97,7 @@ def test_the_props_that_ask_for_it_still_end_jobs(cloud, world, stack, asking):
     stack.create(environment(**asking))
     job = work.submit_job(cloud, 3 * HOUR)
 
-    with world.expecting_lost_resources("job"):
+    with world.expecting_lost_running_work("job"):
         stack.update(environment("c6i", **asking))
         world.run_for(HOUR)
 
@@ -110,7 +110,7 @@ def test_a_destroy_does_not_wait_for_an_update_that_waits_for_jobs(cloud, world,
     stack.update(environment("c6i"))
     stack.update(environment("r6i"))
 
-    with world.expecting_lost_resources("job"):
+    with world.expecting_lost_running_work("job"):
         stack.delete()
 
     assert (cloud.live_resources(), world.running_executions()) == ([], [])

@@ -29,7 +29,7 @@ def test_tasks_that_the_stack_does_not_know_are_stopped(cloud, stack, workloads,
     stack.create(ecs_cluster(cluster_name="web", also=also))
     tasks = running_and_pending(cloud, workloads)
 
-    with stack.emulator.expecting_lost_resources("task"):
+    with stack.emulator.expecting_lost_running_work("task"):
         stack.delete()
 
     assert (workloads.statuses(tasks), live(cloud)) == (["STOPPED", "STOPPED"], [])
@@ -72,9 +72,9 @@ def test_crowded_cluster_is_drained_over_many_lambda_runs(cloud, world, stack, w
         workloads.tasks(10)
     for _ in range(120):
         workloads.instance()
-    world.latency = 1  # A page of a hundred would outlast the function.
+    world.api_latency_seconds = 1  # A page of a hundred would outlast the function.
 
-    with world.expecting_lost_resources("service", "task"):
+    with world.expecting_lost_running_work("service", "task"):
         result = stack.delete()
 
     removed = [operations(result.writes).count(call) for call in ("DeleteService", "StopTask")]
@@ -86,7 +86,7 @@ def test_service_that_never_finishes_draining_fails_at_the_deadline(cloud, stack
     workloads.service("api")
     cloud.faults.never_settle("api")
 
-    with stack.emulator.expecting_lost_resources("service"):
+    with stack.emulator.expecting_lost_running_work("service"):
         result = stack.destroy()
 
     assert "timed out after 2" in result.reason

@@ -91,7 +91,7 @@ def test_a_delete_lifts_the_protection_and_waits_until_the_cluster_has_terminate
     cloud.faults.fail_next(
         "emr", "TerminateJobFlows", "ValidationException", "Could not shut down since they are termination protected."
     )
-    with stack.emulator.expecting_lost_resources("protected cluster"):
+    with stack.emulator.expecting_lost_running_work("protected cluster"):
         (delete,) = stack.delete().requests
 
     ended_at, last_state = cloud.status_history(cluster.physical_id)[-1]

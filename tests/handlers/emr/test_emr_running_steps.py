@@ -87,7 +87,7 @@ def test_a_step_that_an_update_appended_is_not_awaited_either(cloud, stack):
 def test_a_destroy_does_not_wait_but_names_what_it_cancels(cloud, stack):
     (endless,) = steps.submit(cloud, stack.create(emr_cluster()).physical_id, seconds=DAY)
 
-    with stack.emulator.expecting_lost_resources("step"):
+    with stack.emulator.expecting_lost_running_work("step"):
         result = stack.delete()
 
     assert (result.duration < 300, live(cloud)) == (True, [])
@@ -99,7 +99,7 @@ def test_cancel_ends_it_at_once_also_when_set_in_the_same_deploy(cloud, stack, b
     old = stack.create(emr_cluster(running_steps=before)).physical_id
     steps.submit(cloud, old, 2, seconds=DAY)
 
-    with stack.emulator.expecting_lost_resources("step"):
+    with stack.emulator.expecting_lost_running_work("step"):
         new = stack.update(emr_cluster(running_steps=RunningSteps.CANCEL, **NEXT))
 
     assert new.result.duration < 300
@@ -129,7 +129,7 @@ def test_protect_refuses_a_destroy_until_the_steps_have_finished(cloud, stack):
     assert (result.status, operations(result.writes)) == ("DELETE_FAILED", [])
     assert running in result.reason
     cloud.clock.advance(900)
-    with stack.emulator.expecting_lost_resources("protected cluster"):
+    with stack.emulator.expecting_lost_running_work("protected cluster"):
         stack.delete()
     assert (steps.states(cloud, cluster), live(cloud)) == ({"COMPLETED": 1}, [])
 

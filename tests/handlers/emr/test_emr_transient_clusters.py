@@ -20,7 +20,7 @@ def job(*args, **props):
 @pytest.fixture(params=["described", "forgotten"])
 def finished(request, cloud, world, stack):
     assume(cloud, replacement_rolls_back_without_update=False)
-    world.rollback_updates = "old"
+    world.physical_id_updated_on_rollback = "old"
     cluster = stack.create(job())
     world.run_for(100)
     assert state(cloud, cluster) == "TERMINATED"

@@ -44,7 +44,7 @@ def create_work_group(account, request):
     doc = {"Name": name, "Arn": account.arn("athena", f"workgroup/{name}"), "Tags": tags_as_dict(request.get("Tags"))}
     group = account.add_record(WORK_GROUP, name, doc, doc["Arn"])
     account.set_status(group, "DISABLED")
-    account.schedule_transition(
+    account.schedule_state_transition(
         group, account.timings_for_service(AthenaTimings).athena_enabling, lambda: account.set_status(group, "ENABLED")
     )
     return {}
@@ -62,7 +62,8 @@ def delete_work_group(account, request):
 def list_work_groups(account, request):
     return {
         "WorkGroups": [
-            {"Name": doc["Name"], "State": doc["status"]} for doc in account.read_visible_records(WORK_GROUP)
+            {"Name": doc["Name"], "State": doc["status"]}
+            for doc in account.read_eventually_consistent_records(WORK_GROUP)
         ]
     }
 
@@ -73,7 +74,7 @@ def list_tags_for_resource(account, request):
     return {"Tags": [{"Key": key, "Value": value} for key, value in tags.items()]}
 
 
-def list_live(athena):
+def list_live_resources(athena):
     for group in athena.paginate("ListWorkGroups", "WorkGroups", "NextToken"):
         arn = ARN.replace("reports", group["Name"])
         tags = tags_as_dict(athena.call_operation("ListTagsForResource", ResourceARN=arn)["Tags"])
@@ -83,8 +84,8 @@ def list_live(athena):
 ATHENA = EmulatedService(
     name="athena",
     operations=operation,
-    main_table=WORK_GROUP,
-    list_live=list_live,
+    primary_resource_table_name=WORK_GROUP,
+    list_live_resources=list_live_resources,
     authorization=ServiceIamRules(
         prefix="athena",
         rules={
@@ -92,10 +93,12 @@ ATHENA = EmulatedService(
             "DeleteWorkGroup": require_action_on_named_resource("workgroup", "WorkGroup"),
             "ListWorkGroups": require_action_on_all_resources,
         },
-        read_tags=lambda cloud, arn: cloud.client("athena").list_tags_for_resource(ResourceARN=arn)["Tags"],
+        read_resource_tags=lambda cloud, arn: cloud.client("athena").list_tags_for_resource(ResourceARN=arn)["Tags"],
     ),
     rate_limits=RateLimits(by_operation={"ListWorkGroups": TokenBucketRate(burst=2, per_second=1)}),
-    tagged_types=[TaggableResourceType(name="athena:workgroup", table=WORK_GROUP, arn_key="Arn", tags_key="Tags")],
+    taggable_resource_types=[
+        TaggableResourceType(name="athena:workgroup", record_table_name=WORK_GROUP, arn_key="Arn", tags_key="Tags")
+    ],
 )
 
 
@@ -127,7 +130,7 @@ def test_iam_checks_its_calls_against_the_tags_of_its_resources(cloud, world, st
             toy.client("athena").delete_work_group(WorkGroup="reports")
 
     cloud.client("athena").create_work_group(Name="reports", Tags=[{"Key": "owner", "Value": owner}])
-    toy.on_event, world.allow_denials = delete, True
+    toy.on_event, world.tolerates_access_denied = delete, True
     grant = allow("athena:DeleteWorkGroup", ARN, StringEquals={"aws:ResourceTag/owner": "me"})
 
     stack.deploy(template(grant, A=thing()))

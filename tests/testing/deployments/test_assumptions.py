@@ -78,7 +78,7 @@ def test_metadata_keeps_stack_output(cloud, world, stack, holds):
 
 def test_batch_checks_pass_role_on_role(cloud, world, stack, toy, holds):
     assume(cloud, batch_checks_pass_role_on_role=holds)
-    world.allow_denials = True
+    world.tolerates_access_denied = True
     role = cloud.iam.create_role(RoleName="node", AssumeRolePolicyDocument="{}")["Role"]["Arn"]
     profile = cloud.iam.create_instance_profile(InstanceProfileName="node")["InstanceProfile"]["Arn"]
     cloud.iam.add_role_to_instance_profile(InstanceProfileName="node", RoleName="node")

@@ -43,7 +43,7 @@ def test_a_denial_reaches_the_handler_and_fails_the_test(cloud, world, stack, on
 
 def test_implied_checks_and_unused_grants(cloud, world, stack, on_each_event):
     on_each_event("ecs", "create_cluster", clusterName="web", tags=[{"key": "owner", "value": "me"}])
-    world.allow_denials = True
+    world.tolerates_access_denied = True
     grants = [
         allow(["ecs:CreateCluster", "ecs:DeleteCluster"], StringEquals={"aws:RequestTag/owner": "me"}),
         allow("ecs:TagResource", StringEquals={"ecs:CreateAction": "CreateCluster"}),
@@ -117,10 +117,12 @@ def test_a_policy_deleted_too_early_denies(world, stack, on_each_event, kind, af
 
 
 def test_policy_lag_denies_without_a_violation(world, stack):
-    world.policy_lag = 30
+    world.iam_policy_propagation_seconds = 30
 
     assert stack.deploy(template(A=thing(CreateTakes=1))).duration > 60
-    assert [(denial.action, denial.lagging) for denial in world.denials] == [("states:StartExecution", True)]
+    assert [(denial.action, denial.is_due_to_propagation_delay) for denial in world.denials] == [
+        ("states:StartExecution", True)
+    ]
 
 
 def test_an_operation_missing_from_the_table_cannot_be_swallowed(stack, on_each_event):

@@ -23,7 +23,7 @@ def test_a_function_that_always_times_out_is_tried_three_times(world, stack):
 
 
 def test_a_late_duplicate_finds_the_execution_closed(world, stack):
-    world.deliver_twice, world.duplicate_delay = True, 300
+    world.delivers_each_request_twice, world.duplicate_request_delay_seconds = True, 300
     request = stack.deploy(template(A=thing(CreateTakes=10))).requests[0]
     world.run_until_idle()
 
@@ -40,7 +40,7 @@ def test_calls_and_sleeps_use_up_the_timeout(world, stack, toy):
             remaining.append(context.get_remaining_time_in_millis())
             toy.client("ecs").list_clusters()
 
-    world.latency, toy.on_event = 8, dawdle
+    world.api_latency_seconds, toy.on_event = 8, dawdle
     stack.start_deploy(template(allow("ecs:ListClusters"), A=thing()))
     world.run_for(60)
 
@@ -49,7 +49,7 @@ def test_calls_and_sleeps_use_up_the_timeout(world, stack, toy):
 
 
 def test_one_invocations_latency_does_not_stall_the_others(world, stack):
-    world.latency = 10
+    world.api_latency_seconds = 10
 
     assert stack.deploy(template(**{f"T{n}": thing(CreateTakes=60) for n in range(50)})).duration < 100
 
@@ -62,7 +62,7 @@ def test_each_interruption(world, stack, toy, index, point, mode):
     result = stack.deploy(template(B=thing("b"), A=thing(CreateTakes=5)))
     world.run_until_idle()
 
-    assert (result.ok, interruption.hit, len(world.executions)) == (True, point, 1)
+    assert (result.ok, interruption.interrupted_call_name, len(world.executions)) == (True, point, 1)
     assert world.interruption_points[1:].count(point) == 2
     assert result.requests[0].deliveries == (2 if point == "PUT" and mode != "kill_before" else 1)
     assert toy.cold_starts == (1 if mode == "lose_reply" else 2)
@@ -72,7 +72,7 @@ def test_an_interruption_beyond_the_last_point_does_not_fire(world, stack):
     interruption = world.interrupt_call(1, "kill_before")
 
     assert stack.deploy(template(A=thing())).interruption_points == ["PUT"]
-    assert not interruption.fired
+    assert not interruption.has_happened
     with pytest.raises(EmulatorUsageError, match="kill_before, kill_after, lose_reply"):
         world.interrupt_call(0, "explode")
 
@@ -104,7 +104,7 @@ def test_a_hook_can_kill(world, stack, name):
     def kill(request, body):
         raise InvocationKilled
 
-    world.kill_error = name
+    world.error_name_for_killed_lambda = name
     world.after_put.append(kill)
     stack.deploy(template(A=thing(CreateTakes=1)))
     world.run_until_idle()

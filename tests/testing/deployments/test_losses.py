@@ -63,9 +63,9 @@ def test_what_the_test_itself_ends_is_no_loss(cloud, world, end):
     end(cloud, cloud)
     world.run_for(600)
 
-    assert cloud.lost_resources() == []
+    assert cloud.lost_running_work() == []
 
 
 def test_an_expected_loss_must_happen(world):
-    with pytest.raises(AssertionError, match="No step was lost"), world.expecting_lost_resources("step"):
+    with pytest.raises(AssertionError, match="No step was lost"), world.expecting_lost_running_work("step"):
         world.run_for(1)

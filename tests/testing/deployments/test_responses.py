@@ -46,7 +46,7 @@ def test_a_delete_must_keep_its_id(stack, toy):
 
 
 def test_a_repeat_is_counted_but_a_different_answer_is_a_violation(world, stack, toy):
-    world.deliver_twice = True
+    world.delivers_each_request_twice = True
     assert stack.deploy(template(A=thing())).requests[0].deliveries == 2
 
     toy.encode = lambda response: json.dumps(response | {"Reason": str(len(world.invocations))}).encode()

@@ -139,7 +139,7 @@ def test_a_failed_update_with_a_new_id_gets_a_delete_for_it(stack):
 )
 def test_rolling_back_a_replacement_deletes_the_new_id(cloud, world, stack, switch, updates):
     assume(cloud, replacement_rolls_back_without_update=switch is None)
-    world.rollback_updates = switch
+    world.physical_id_updated_on_rollback = switch
     stack.deploy(template(A=thing()))
     result = stack.deploy(template(A=thing("a2")), fail_last=True)
 

@@ -61,7 +61,7 @@ def test_a_registered_service_answers_through_the_same_clients(cloud, once):
         def start_execution(self, **params):
             raise AwsError("ExecutionAlreadyExists", params["name"])
 
-    cloud.register_service("stepfunctions", Machines())
+    cloud.register_api_implementation("stepfunctions", Machines())
     states = once("stepfunctions")
     with pytest.raises(states.exceptions.ExecutionAlreadyExists, match="again"):
         states.start_execution(stateMachineArn="arn", name="again")
@@ -119,9 +119,9 @@ def test_the_seed_decides_how_long_things_take():
         with Cloud(seed=seed) as cloud:
             start = cloud.clock.now()
             cloud.ecs.create_cluster(capacityProviders=["FARGATE"])
-            assert cloud.first_usable_time("default") is None
+            assert cloud.time_resource_became_ready("default") is None
             cloud.clock.advance(20)
-            return cloud.first_usable_time("default") - start
+            return cloud.time_resource_became_ready("default") - start
 
     assert 1 <= settle_time(1) == settle_time(1) != settle_time(2)
 

@@ -33,7 +33,7 @@ class AccountBehindHttp:
         self._location = site
         self._world = DeploymentEmulator(self.cloud, load_code=self._load, all_native_types=True)
         self._world.protocol.endpoint = site.url + RESPONSE_PATH
-        self._world.fails_instead_of_raising = True
+        self._world.fails_resource_if_not_emulated = True
         # Give stack events real timestamps, because `cdk` compares them with its own clock and the cloud's runs ahead.
         self._world.event_time = time.time
         self._cloud_thread = ThreadPoolExecutor(1)

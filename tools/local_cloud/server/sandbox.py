@@ -39,8 +39,8 @@ class Sandbox:
         folder = Path(tempfile.mkdtemp(prefix="function-", dir=site.folder))
         self._code, self._output = folder / "task", folder / "output"
         self._code.mkdir()
-        if function.package:
-            zipfile.ZipFile(io.BytesIO(function.package)).extractall(self._code)
+        if function.code_zip_bytes:
+            zipfile.ZipFile(io.BytesIO(function.code_zip_bytes)).extractall(self._code)
         else:
             (self._code / "index.py").write_text(function.properties["Code"]["ZipFile"])
         self._environment = {

@@ -13,7 +13,7 @@ from cdk_settle_testing.core.scheduler import SimulatedProcess
 from cdk_settle_testing.core.tags import tags_as_dict
 from cdk_settle_testing.errors import ResourceOperationFailed
 
-OptionalWaitGenerator: TypeAlias = "SimulatedProcess[None] | None"
+SimulatedProcessOrNone: TypeAlias = "SimulatedProcess[None] | None"
 """A create, update or delete method is a generator if it has to wait for its service, and otherwise returns None."""
 
 POLL_INTERVAL_SECONDS = 5.0
@@ -52,11 +52,11 @@ class OwningStack(Protocol):
 class ServiceResourceTypes:
     """The native resource types of one service, by CloudFormation's type name."""
 
-    always: Mapping[str, type[NativeResource]] = field(default_factory=dict)
+    always_emulated: Mapping[str, type[NativeResource]] = field(default_factory=dict)
     """Every emulator creates these types, because handlers or the services that they call read them."""
-    with_all_native_types: Mapping[str, type[NativeResource]] = field(default_factory=dict)
+    emulated_only_if_all_types_enabled: Mapping[str, type[NativeResource]] = field(default_factory=dict)
     """Only an emulator with `all_native_types` creates these types. Other emulators save time by making a stub."""
-    with_arn_as_ref: tuple[str, ...] = ()
+    type_prefixes_whose_ref_is_arn: tuple[str, ...] = ()
     """A stub has an ARN as its physical id if its type name starts with one of these prefixes."""
 
 
@@ -66,7 +66,7 @@ class NativeResource:
     name_property: ClassVar[str] = ""
     """This property holds the resource's name, which a replacement cannot share with the original."""
     max_name_length: ClassVar[int] = 128
-    create_only: ClassVar[tuple[str, ...] | None] = ()
+    create_only_properties: ClassVar[tuple[str, ...] | None] = ()
     """A change to any of these properties replaces the resource. None means every property except Tags."""
 
     def __init__(self, stack: OwningStack, resource: StackResource) -> None:
@@ -84,13 +84,13 @@ class NativeResource:
         return self.emulator.cloud.client(self.service)
 
     @property
-    def conventional_name_property(self) -> str:
+    def default_name_property_key(self) -> str:
         """Return the property that usually holds the name of this type, such as QueueName."""
         return f"{self.resource.type.rpartition('::')[2]}Name"
 
     @classmethod
     def is_create_only(cls, key: str) -> bool:
-        return key != "Tags" if cls.create_only is None else key in cls.create_only
+        return key != "Tags" if cls.create_only_properties is None else key in cls.create_only_properties
 
     @classmethod
     def with_stack_tags(cls, properties: Json, tags: Mapping[str, str]) -> Json:
@@ -102,10 +102,10 @@ class NativeResource:
         `partial` drops those that the call does not take.
         """
         api = self.service_client
-        with self.emulator.cloud.as_cloudformation():
+        with self.emulator.cloud.calling_as_cloudformation():
             return getattr(api, method)(**properties_to_api_arguments(api, method, properties, partial=partial))
 
-    def properties_with_name(self) -> Json:
+    def properties_with_default_name(self) -> Json:
         """Return the properties, with a generated name added if they have none."""
         return self.properties | {
             self.name_property: self.declared_or_generated_name(self.name_property, self.max_name_length)
@@ -131,10 +131,10 @@ class NativeResource:
         keys = filter(self.is_create_only, old.keys() | self.properties.keys())
         return any(old.get(key) != self.properties.get(key) for key in keys)
 
-    def create(self) -> OptionalWaitGenerator:
+    def create(self) -> SimulatedProcessOrNone:
         parts = self.resource.type.split("::")
         service, kind = parts[1].lower(), parts[-1]
-        name = self.declared_or_generated_name(self.conventional_name_property, 63)
+        name = self.declared_or_generated_name(self.default_name_property_key, 63)
         if kind == "Bucket":
             name = name.lower()
             arn = f"arn:{self.emulator.partition}:s3:::{name}"
@@ -149,11 +149,11 @@ class NativeResource:
         self.resource.attributes = StubResourceAttributes(name, arn)
         return None
 
-    def update(self, old: Json) -> OptionalWaitGenerator:
+    def update(self, old: Json) -> SimulatedProcessOrNone:
         """Update the resource from its old properties. A stub has nothing to update."""
         return None
 
-    def delete(self) -> OptionalWaitGenerator:
+    def delete(self) -> SimulatedProcessOrNone:
         """Delete the resource. A stub has nothing to delete."""
         return None
 
@@ -190,7 +190,7 @@ class TaggableResource(NativeResource):
         return {"stack-name": self.stack.name, "stack-id": self.stack.stack_id, "logical-id": self.resource.logical_id}
 
     def add_system_tags(self, arn: str) -> None:
-        self.emulator.cloud.tag_as_cloudformation(arn, self.system_tags)
+        self.emulator.cloud.add_cloudformation_system_tags(arn, self.system_tags)
 
     @classmethod
     def _tags_in_api_format(cls, tags: dict[str, str]) -> Any:

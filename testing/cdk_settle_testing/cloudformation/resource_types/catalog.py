@@ -37,7 +37,7 @@ _RESOURCE_TYPE_MODULES = (
 )
 _BUILTIN_RESOURCE_TYPES: list[ServiceResourceTypes] = [
     ServiceResourceTypes(
-        always={NESTED_STACK_TYPE: TaggableResource}
+        always_emulated={NESTED_STACK_TYPE: TaggableResource}
     ),  # The class only passes the stack's tags to the nested stack.
     *(module.RESOURCE_TYPES for module in _RESOURCE_TYPE_MODULES),
 ]
@@ -45,15 +45,15 @@ _BUILTIN_RESOURCE_TYPES: list[ServiceResourceTypes] = [
 
 def class_for_resource_type(emulator: EmulatorServices, type_name: str) -> type[NativeResource]:
     for types in _all_resource_types(emulator):
-        if found := types.always.get(type_name) or (
-            emulator.all_native_types and types.with_all_native_types.get(type_name)
+        if found := types.always_emulated.get(type_name) or (
+            emulator.all_native_types and types.emulated_only_if_all_types_enabled.get(type_name)
         ):
             return found
     return stub_class_for_resource_type(emulator, type_name)
 
 
 def stub_class_for_resource_type(emulator: EmulatorServices, type_name: str) -> type[NativeResource]:
-    has_arn = any(type_name.startswith(types.with_arn_as_ref) for types in _all_resource_types(emulator))
+    has_arn = any(type_name.startswith(types.type_prefixes_whose_ref_is_arn) for types in _all_resource_types(emulator))
     return StubWithArnAsRef if has_arn else NativeResource
 
 
@@ -62,7 +62,9 @@ def is_custom_resource_type(emulator: EmulatorServices, type_name: str) -> bool:
     if not emulator.runs_deployed_code:
         return type_name.startswith(CUSTOM_RESOURCE_TYPE_PREFIX)
     custom = type_name.startswith(("Custom::", "AWS::CloudFormation::CustomResource"))
-    return custom and not any(type_name in types.with_all_native_types for types in _all_resource_types(emulator))
+    return custom and not any(
+        type_name in types.emulated_only_if_all_types_enabled for types in _all_resource_types(emulator)
+    )
 
 
 def _all_resource_types(emulator: EmulatorServices) -> list[ServiceResourceTypes]:

@@ -9,7 +9,7 @@ from cdk_settle_testing.cloudformation.resource_types.security_groups import (
 
 
 class AutoDeleteObjects(NativeResource):
-    service, create_only = "s3", ("BucketName",)
+    service, create_only_properties = "s3", ("BucketName",)
 
     def create(self) -> None:
         self.set_id_and_attributes(self.properties["BucketName"])
@@ -25,7 +25,7 @@ class AutoDeleteObjects(NativeResource):
 
 
 class RestrictDefaultSecurityGroup(NativeResource):
-    service, create_only = "ec2", ("DefaultSecurityGroupId",)
+    service, create_only_properties = "ec2", ("DefaultSecurityGroupId",)
 
     def create(self) -> None:
         revoke_default_egress(self.service_client, self.properties["DefaultSecurityGroupId"])
@@ -49,7 +49,7 @@ class LogRetention(LogGroup):
 
 
 RESOURCE_TYPES = ServiceResourceTypes(
-    with_all_native_types={
+    emulated_only_if_all_types_enabled={
         "Custom::S3AutoDeleteObjects": AutoDeleteObjects,
         "Custom::VpcRestrictDefaultSG": RestrictDefaultSecurityGroup,
         "Custom::LogRetention": LogRetention,

@@ -28,7 +28,7 @@ class Ec2Resource(TaggableResource):
 
 
 class Vpc(Ec2Resource):
-    create_only = ("CidrBlock",)
+    create_only_properties = ("CidrBlock",)
 
     def create(self) -> None:
         vpc = self.service_client.create_vpc(**self.pick_properties("CidrBlock"), **self.tag_specifications("vpc"))[
@@ -44,14 +44,16 @@ class Vpc(Ec2Resource):
 
 
 class Subnet(Ec2Resource):
-    create_only = ("VpcId", "CidrBlock", "AvailabilityZone")
+    create_only_properties = ("VpcId", "CidrBlock", "AvailabilityZone")
 
     def create(self) -> None:
-        request = self.pick_properties(*self.create_only) | self.tag_specifications("subnet")
+        request = self.pick_properties(*self.create_only_properties) | self.tag_specifications("subnet")
         if self.emulator.uses_placeholders and "AvailabilityZone" in request:
-            request["AvailabilityZone"] = self._map_to_existing_zone(request["AvailabilityZone"])
+            request["AvailabilityZone"] = self._map_to_existing_availability_zone(request["AvailabilityZone"])
         subnet = self.service_client.create_subnet(**request)["Subnet"]
-        self.set_id_and_attributes(subnet["SubnetId"], **{key: subnet[key] for key in ("SubnetId", *self.create_only)})
+        self.set_id_and_attributes(
+            subnet["SubnetId"], **{key: subnet[key] for key in ("SubnetId", *self.create_only_properties)}
+        )
         self.update(self.pick_properties("Tags"))
 
     def update(self, old: Json) -> None:
@@ -63,7 +65,7 @@ class Subnet(Ec2Resource):
     def delete(self) -> None:
         self.service_client.delete_subnet(SubnetId=self.id)
 
-    def _map_to_existing_zone(self, name: str) -> str:
+    def _map_to_existing_availability_zone(self, name: str) -> str:
         """Map a zone name to one that exists.
 
         Without a lookup the CDK writes "dummy1a", and zones differ between accounts.
@@ -75,7 +77,7 @@ class Subnet(Ec2Resource):
 
 
 class RouteTable(Ec2Resource):
-    create_only = ("VpcId",)
+    create_only_properties = ("VpcId",)
 
     def create(self) -> None:
         table = self.service_client.create_route_table(
@@ -88,7 +90,7 @@ class RouteTable(Ec2Resource):
 
 
 class RouteTableAssociation(NativeResource):
-    service, create_only = "ec2", None
+    service, create_only_properties = "ec2", None
 
     def create(self) -> None:
         self.set_id_and_attributes(
@@ -113,7 +115,7 @@ class InternetGateway(Ec2Resource):
 
 
 class GatewayAttachment(NativeResource):
-    service, create_only = "ec2", None
+    service, create_only_properties = "ec2", None
 
     def create(self) -> None:
         self.call_service("attach_internet_gateway", self.properties)
@@ -124,11 +126,11 @@ class GatewayAttachment(NativeResource):
 
 
 class Route(NativeResource):
-    service, create_only = "ec2", ("RouteTableId", "DestinationCidrBlock", "DestinationIpv6CidrBlock")
+    service, create_only_properties = "ec2", ("RouteTableId", "DestinationCidrBlock", "DestinationIpv6CidrBlock")
 
     def create(self) -> None:
         self._call_route_api("create_route")
-        self.set_id_and_attributes("|".join(self.pick_properties(*self.create_only).values()))
+        self.set_id_and_attributes("|".join(self.pick_properties(*self.create_only_properties).values()))
 
     def update(self, old: Json) -> None:
         self._call_route_api("replace_route")
@@ -157,11 +159,11 @@ class Eip(Ec2Resource):
 
 
 class NatGateway(Ec2Resource):
-    create_only = ("AllocationId", "ConnectivityType", "PrivateIpAddress", "SubnetId")
+    create_only_properties = ("AllocationId", "ConnectivityType", "PrivateIpAddress", "SubnetId")
 
     def create(self) -> None:
         gateway = self.service_client.create_nat_gateway(
-            **self.pick_properties(*self.create_only), **self.tag_specifications("natgateway")
+            **self.pick_properties(*self.create_only_properties), **self.tag_specifications("natgateway")
         )["NatGateway"]
         self.set_id_and_attributes(gateway["NatGatewayId"], NatGatewayId=gateway["NatGatewayId"])
 
@@ -170,7 +172,7 @@ class NatGateway(Ec2Resource):
 
 
 class VpcEndpoint(Ec2Resource):
-    create_only = ("ServiceName", "VpcEndpointType", "VpcId")
+    create_only_properties = ("ServiceName", "VpcEndpointType", "VpcId")
 
     def create(self) -> None:
         reply = self.call_service(
@@ -183,11 +185,13 @@ class VpcEndpoint(Ec2Resource):
 
 
 class KeyPair(Ec2Resource):
-    name_property, create_only = "KeyName", None
+    name_property, create_only_properties = "KeyName", None
 
     def create(self) -> None:
         method = "import_key_pair" if "PublicKeyMaterial" in self.properties else "create_key_pair"
-        key = self.call_service(method, self.properties_with_name() | self.tag_specifications("key-pair"), partial=True)
+        key = self.call_service(
+            method, self.properties_with_default_name() | self.tag_specifications("key-pair"), partial=True
+        )
         self.set_id_and_attributes(key["KeyName"], KeyPairId=key["KeyPairId"], KeyFingerprint=key["KeyFingerprint"])
 
     def update(self, old: Json) -> None:
@@ -198,11 +202,11 @@ class KeyPair(Ec2Resource):
 
 
 class LaunchTemplate(NativeResource):
-    service, name_property, create_only = "ec2", "LaunchTemplateName", ("LaunchTemplateName",)
+    service, name_property, create_only_properties = "ec2", "LaunchTemplateName", ("LaunchTemplateName",)
 
     def create(self) -> None:
         self._set_latest_version(
-            self.call_service("create_launch_template", self.properties_with_name())["LaunchTemplate"][
+            self.call_service("create_launch_template", self.properties_with_default_name())["LaunchTemplate"][
                 "LaunchTemplateId"
             ],
             1,
@@ -225,7 +229,7 @@ class LaunchTemplate(NativeResource):
 
 
 RESOURCE_TYPES = ServiceResourceTypes(
-    always={
+    always_emulated={
         "AWS::EC2::VPC": Vpc,
         "AWS::EC2::Subnet": Subnet,
         "AWS::EC2::RouteTable": RouteTable,
@@ -234,7 +238,7 @@ RESOURCE_TYPES = ServiceResourceTypes(
         "AWS::EC2::Route": Route,
         "AWS::EC2::LaunchTemplate": LaunchTemplate,
     },
-    with_all_native_types={
+    emulated_only_if_all_types_enabled={
         "AWS::EC2::VPCGatewayAttachment": GatewayAttachment,
         "AWS::EC2::EIP": Eip,
         "AWS::EC2::NatGateway": NatGateway,

@@ -4,5 +4,5 @@ from cdk_settle_testing.cloudformation.resource_types.base import NativeResource
 from cdk_settle_testing.emulator_services import EmulatorServices
 
 
-class EmulatorManagedResource(NativeResource):
+class NativeResourceStoredInEmulator(NativeResource):
     emulator: EmulatorServices

@@ -12,16 +12,16 @@ from cdk_settle_testing.cloudformation.resource_types.base import (
     changed_properties,
     tags_as_list,
 )
-from cdk_settle_testing.cloudformation.resource_types.emulator_managed import EmulatorManagedResource
+from cdk_settle_testing.cloudformation.resource_types.emulator_managed import NativeResourceStoredInEmulator
 from cdk_settle_testing.iam.policy import as_list
 from cdk_settle_testing.iam.quotas import check_managed_policy_size
 
 # Roles for these services are created in moto only with `all_native_types`: no service reads them, and moto is slow.
-UNCHECKED_SERVICE_PRINCIPALS = ("lambda.", "states.")
+SERVICE_PRINCIPALS_OF_STUBBED_ROLES = ("lambda.", "states.")
 
 
-class Role(EmulatorManagedResource, TaggableResource):
-    service, name_property, create_only = "iam", "RoleName", ("RoleName", "Path")
+class Role(NativeResourceStoredInEmulator, TaggableResource):
+    service, name_property, create_only_properties = "iam", "RoleName", ("RoleName", "Path")
 
     def create(self) -> None:
         name = self.declared_or_generated_name("RoleName")
@@ -44,7 +44,7 @@ class Role(EmulatorManagedResource, TaggableResource):
                 self.service_client.update_assume_role_policy(RoleName=self.id, PolicyDocument=json.dumps(trust))
 
     def delete(self) -> None:
-        self.emulator.access.quotas.release_quota(self.id)
+        self.emulator.access.quotas.release_quota_of_resource(self.id)
         self.emulator.access.remove_role(self.id)
         if self._is_created_in_moto():
             self._change_policies(self.properties, {})
@@ -60,7 +60,7 @@ class Role(EmulatorManagedResource, TaggableResource):
         statements = as_list(self.properties["AssumeRolePolicyDocument"]["Statement"])
         services = [service for each in statements for service in as_list(each["Principal"].get("Service", ""))]
         return self.emulator.all_native_types or not all(
-            service.startswith(UNCHECKED_SERVICE_PRINCIPALS) for service in services
+            service.startswith(SERVICE_PRINCIPALS_OF_STUBBED_ROLES) for service in services
         )
 
     def _change_policies(self, old: Json, new: Json) -> None:
@@ -91,7 +91,7 @@ def _update_inline_policies(resource: NativeResource, old: list[tuple[str, Json]
 
 
 class InstanceProfile(NativeResource):
-    service, name_property, create_only = "iam", "InstanceProfileName", ("InstanceProfileName", "Path")
+    service, name_property, create_only_properties = "iam", "InstanceProfileName", ("InstanceProfileName", "Path")
 
     def create(self) -> None:
         name = self.declared_or_generated_name("InstanceProfileName", 128)
@@ -113,7 +113,7 @@ class InstanceProfile(NativeResource):
             self.service_client.add_role_to_instance_profile(InstanceProfileName=self.id, RoleName=role)
 
 
-class InlinePolicy(EmulatorManagedResource):
+class InlinePolicy(NativeResourceStoredInEmulator):
     service = "iam"
 
     def create(self) -> None:
@@ -126,7 +126,7 @@ class InlinePolicy(EmulatorManagedResource):
         self.emulator.access.put_policy(self.id, [self.properties["PolicyDocument"]], _roles_of_policy(self.properties))
 
     def delete(self) -> None:
-        self.emulator.access.quotas.release_quota(self.id)
+        self.emulator.access.quotas.release_quota_of_resource(self.id)
         self.emulator.access.remove_policy(self.id)
         self.update_role_attachments(self.properties, {})
 
@@ -140,7 +140,7 @@ class InlinePolicy(EmulatorManagedResource):
 
 
 class ManagedPolicy(InlinePolicy):
-    name_property, create_only = "ManagedPolicyName", ("ManagedPolicyName", "Path", "Description")
+    name_property, create_only_properties = "ManagedPolicyName", ("ManagedPolicyName", "Path", "Description")
 
     def create(self) -> None:
         request = {"PolicyName": self.declared_or_generated_name("ManagedPolicyName", 128)} | self.pick_properties(
@@ -175,7 +175,7 @@ def _roles_of_policy(policy: Json) -> list[str]:
 
 
 RESOURCE_TYPES = ServiceResourceTypes(
-    always={
+    always_emulated={
         "AWS::IAM::Role": Role,
         "AWS::IAM::InstanceProfile": InstanceProfile,
         "AWS::IAM::Policy": InlinePolicy,

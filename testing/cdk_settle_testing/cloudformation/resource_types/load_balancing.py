@@ -22,10 +22,12 @@ class LoadBalancingResource(TaggableResource):
 
 
 class LoadBalancer(LoadBalancingResource):
-    name_property, create_only = "Name", ("Name", "Scheme", "Type")
+    name_property, create_only_properties = "Name", ("Name", "Scheme", "Type")
 
     def create(self) -> None:
-        (made,) = self.call_service("create_load_balancer", self.properties_with_name(), partial=True)["LoadBalancers"]
+        (made,) = self.call_service("create_load_balancer", self.properties_with_default_name(), partial=True)[
+            "LoadBalancers"
+        ]
         self.set_id_and_attributes(
             made["LoadBalancerArn"],
             **{key: made[key] for key in ("LoadBalancerArn", "LoadBalancerName", "DNSName")},
@@ -51,10 +53,12 @@ class LoadBalancer(LoadBalancingResource):
 
 class TargetGroup(LoadBalancingResource):
     name_property = "Name"
-    create_only = ("Name", "Port", "Protocol", "ProtocolVersion", "TargetType", "VpcId", "IpAddressType")
+    create_only_properties = ("Name", "Port", "Protocol", "ProtocolVersion", "TargetType", "VpcId", "IpAddressType")
 
     def create(self) -> None:
-        (made,) = self.call_service("create_target_group", self.properties_with_name(), partial=True)["TargetGroups"]
+        (made,) = self.call_service("create_target_group", self.properties_with_default_name(), partial=True)[
+            "TargetGroups"
+        ]
         arn, name = made["TargetGroupArn"], made["TargetGroupName"]
         self.set_id_and_attributes(
             arn, TargetGroupArn=arn, TargetGroupName=name, TargetGroupFullName=arn.rpartition(":")[2]
@@ -74,7 +78,7 @@ class TargetGroup(LoadBalancingResource):
 
 
 class LoadBalancerListener(NativeResource):
-    service, create_only = "elbv2", ("LoadBalancerArn",)
+    service, create_only_properties = "elbv2", ("LoadBalancerArn",)
 
     def create(self) -> None:
         arn = self.call_service("create_listener", self.properties, partial=True)["Listeners"][0]["ListenerArn"]
@@ -88,7 +92,7 @@ class LoadBalancerListener(NativeResource):
 
 
 class ListenerRule(NativeResource):
-    service, create_only = "elbv2", ("ListenerArn",)
+    service, create_only_properties = "elbv2", ("ListenerArn",)
 
     def create(self) -> None:
         arn = self.call_service("create_rule", self.properties)["Rules"][0]["RuleArn"]
@@ -107,7 +111,7 @@ class ListenerRule(NativeResource):
 
 
 RESOURCE_TYPES = ServiceResourceTypes(
-    with_all_native_types={
+    emulated_only_if_all_types_enabled={
         f"AWS::ElasticLoadBalancingV2::{kind.__name__}": kind
         for kind in (LoadBalancer, TargetGroup, LoadBalancerListener, ListenerRule)
     }

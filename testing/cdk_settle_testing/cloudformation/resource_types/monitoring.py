@@ -5,7 +5,7 @@ from cdk_settle_testing.cloudformation.resource_types.base import NativeResource
 
 
 class LogGroup(NativeResource):
-    service, name_property, create_only = "logs", "LogGroupName", ("LogGroupName",)
+    service, name_property, create_only_properties = "logs", "LogGroupName", ("LogGroupName",)
 
     def create(self) -> None:
         name = self.declared_or_generated_name("LogGroupName", 255)
@@ -22,11 +22,11 @@ class LogGroup(NativeResource):
 
 
 class Alarm(NativeResource):
-    service, name_property, create_only = "cloudwatch", "AlarmName", ("AlarmName",)
+    service, name_property, create_only_properties = "cloudwatch", "AlarmName", ("AlarmName",)
     put_alarm_method_name = "put_metric_alarm"
 
     def create(self) -> None:
-        request = self.properties_with_name()
+        request = self.properties_with_default_name()
         self.call_service(self.put_alarm_method_name, request)
         self.set_id_and_attributes(
             request["AlarmName"], Arn=self.emulator.arn("cloudwatch", f"alarm:{request['AlarmName']}")
@@ -44,7 +44,7 @@ class CompositeAlarm(Alarm):
 
 
 class SnsTopic(NativeResource):
-    service, name_property, create_only = "sns", "TopicName", ("TopicName",)
+    service, name_property, create_only_properties = "sns", "TopicName", ("TopicName",)
 
     def create(self) -> None:
         name = self.declared_or_generated_name("TopicName", 255)
@@ -59,11 +59,11 @@ class SnsTopic(NativeResource):
 
 
 RESOURCE_TYPES = ServiceResourceTypes(
-    with_all_native_types={
+    emulated_only_if_all_types_enabled={
         "AWS::Logs::LogGroup": LogGroup,
         "AWS::CloudWatch::Alarm": Alarm,
         "AWS::CloudWatch::CompositeAlarm": CompositeAlarm,
         "AWS::SNS::Topic": SnsTopic,
     },
-    with_arn_as_ref=("AWS::SNS::Topic",),
+    type_prefixes_whose_ref_is_arn=("AWS::SNS::Topic",),
 )

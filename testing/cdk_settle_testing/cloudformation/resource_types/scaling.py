@@ -11,7 +11,7 @@ from cdk_settle_testing.core.scheduler import SimulatedProcess
 
 
 class AutoScalingGroup(NativeResource):
-    service, name_property, create_only = "autoscaling", "AutoScalingGroupName", ("AutoScalingGroupName",)
+    service, name_property, create_only_properties = "autoscaling", "AutoScalingGroupName", ("AutoScalingGroupName",)
 
     def create(self) -> None:
         name = self.declared_or_generated_name("AutoScalingGroupName", 255)
@@ -53,7 +53,7 @@ class AutoScalingGroup(NativeResource):
 
 
 class ScalableTarget(NativeResource):
-    service, create_only = "application-autoscaling", SCALABLE_TARGET_KEY_FIELDS
+    service, create_only_properties = "application-autoscaling", SCALABLE_TARGET_KEY_FIELDS
 
     def create(self) -> None:
         self.call_service("register_scalable_target", without_properties(self.properties, "ScheduledActions"))
@@ -68,7 +68,10 @@ class ScalableTarget(NativeResource):
 
 
 class ScalingPolicy(NativeResource):
-    service, create_only = "application-autoscaling", ("PolicyName", "ScalingTargetId", *SCALABLE_TARGET_KEY_FIELDS)
+    service, create_only_properties = (
+        "application-autoscaling",
+        ("PolicyName", "ScalingTargetId", *SCALABLE_TARGET_KEY_FIELDS),
+    )
 
     def create(self) -> None:
         arn = self.call_service("put_scaling_policy", self._properties_with_scalable_target())["PolicyARN"]
@@ -88,7 +91,7 @@ class ScalingPolicy(NativeResource):
 
 
 RESOURCE_TYPES = ServiceResourceTypes(
-    with_all_native_types={
+    emulated_only_if_all_types_enabled={
         "AWS::AutoScaling::AutoScalingGroup": AutoScalingGroup,
         "AWS::ApplicationAutoScaling::ScalableTarget": ScalableTarget,
         "AWS::ApplicationAutoScaling::ScalingPolicy": ScalingPolicy,

@@ -40,7 +40,7 @@ def rule_to_ip_permission(rule: Json) -> Json:
 
 
 class SecurityGroup(Ec2Resource):
-    name_property, create_only = "GroupName", ("GroupDescription", "GroupName", "VpcId")
+    name_property, create_only_properties = "GroupName", ("GroupDescription", "GroupName", "VpcId")
 
     def create(self) -> None:
         group_id = self.service_client.create_security_group(
@@ -97,7 +97,7 @@ class SecurityGroupRule(NativeResource):
 
 
 RESOURCE_TYPES = ServiceResourceTypes(
-    always={
+    always_emulated={
         "AWS::EC2::SecurityGroup": SecurityGroup,
         "AWS::EC2::SecurityGroupIngress": SecurityGroupRule,
         "AWS::EC2::SecurityGroupEgress": SecurityGroupRule,

@@ -4,7 +4,7 @@ import json
 
 from cdk_settle_testing.cloudformation.records import Json
 from cdk_settle_testing.cloudformation.resource_types.base import NativeResource, ServiceResourceTypes
-from cdk_settle_testing.cloudformation.resource_types.emulator_managed import EmulatorManagedResource
+from cdk_settle_testing.cloudformation.resource_types.emulator_managed import NativeResourceStoredInEmulator
 from cdk_settle_testing.errors import EmulatorUsageError, ResourceOperationFailed
 from cdk_settle_testing.lambda_.functions import DeployedFunction
 from cdk_settle_testing.stepfunctions.execution import StateMachineDefinition
@@ -13,8 +13,8 @@ from cdk_settle_testing.stepfunctions.language import validate_state_machine
 DEFAULT_LAMBDA_TIMEOUT_SECONDS = 3
 
 
-class LambdaFunction(EmulatorManagedResource):
-    create_only = ("FunctionName",)
+class LambdaFunction(NativeResourceStoredInEmulator):
+    create_only_properties = ("FunctionName",)
 
     def create(self) -> None:
         if self.emulator.placeholders and self.properties.get("Handler") not in self.emulator.functions.loaders:
@@ -30,7 +30,7 @@ class LambdaFunction(EmulatorManagedResource):
         function = DeployedFunction(self.id, arn, self.properties["Role"], timeout, log_group, self.properties)
         code = self.properties.get("Code", {})
         if self.emulator.all_native_types and self.emulator.runs_deployed_code and "S3Key" in code:
-            function.package = (
+            function.code_zip_bytes = (
                 self.emulator.cloud.client("s3").get_object(Bucket=code["S3Bucket"], Key=code["S3Key"])["Body"].read()
             )
         self.emulator.functions.deployed[arn] = function
@@ -39,8 +39,8 @@ class LambdaFunction(EmulatorManagedResource):
         self.emulator.functions.deployed.pop(self.resource.attributes["Arn"], None)
 
 
-class EventInvokeConfig(EmulatorManagedResource):
-    create_only = ("FunctionName", "Qualifier")
+class EventInvokeConfig(NativeResourceStoredInEmulator):
+    create_only_properties = ("FunctionName", "Qualifier")
 
     def create(self) -> None:
         self.set_id_and_attributes(f"{self.properties['FunctionName']}|{self.properties['Qualifier']}")
@@ -58,10 +58,10 @@ class EventInvokeConfig(EmulatorManagedResource):
 
 
 class EventBridgeSchedule(NativeResource):
-    service, name_property, max_name_length, create_only = "scheduler", "Name", 64, ("Name",)
+    service, name_property, max_name_length, create_only_properties = "scheduler", "Name", 64, ("Name",)
 
     def create(self) -> None:
-        request = self.properties_with_name()
+        request = self.properties_with_default_name()
         self.set_id_and_attributes(request["Name"], Arn=self.call_service("create_schedule", request)["ScheduleArn"])
 
     def update(self, old: Json) -> None:
@@ -71,8 +71,8 @@ class EventBridgeSchedule(NativeResource):
         self.service_client.delete_schedule(Name=self.id, **self.pick_properties("GroupName"))
 
 
-class StateMachine(EmulatorManagedResource):
-    create_only = ("StateMachineName",)
+class StateMachine(NativeResourceStoredInEmulator):
+    create_only_properties = ("StateMachineName",)
 
     def create(self) -> None:
         name = self.declared_or_generated_name("StateMachineName", 80)
@@ -102,10 +102,10 @@ class StateMachine(EmulatorManagedResource):
 
 
 RESOURCE_TYPES = ServiceResourceTypes(
-    always={
+    always_emulated={
         "AWS::Lambda::Function": LambdaFunction,
         "AWS::Lambda::EventInvokeConfig": EventInvokeConfig,
         "AWS::StepFunctions::StateMachine": StateMachine,
     },
-    with_all_native_types={"AWS::Scheduler::Schedule": EventBridgeSchedule},
+    emulated_only_if_all_types_enabled={"AWS::Scheduler::Schedule": EventBridgeSchedule},
 )

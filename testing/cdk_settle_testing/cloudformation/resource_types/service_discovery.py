@@ -4,7 +4,7 @@ from cdk_settle_testing.cloudformation.resource_types.base import NativeResource
 
 
 class CloudMapNamespace(NativeResource):
-    service, create_only = "servicediscovery", ("Name", "Vpc")
+    service, create_only_properties = "servicediscovery", ("Name", "Vpc")
 
     def create(self) -> None:
         method = "create_private_dns_namespace" if "Vpc" in self.properties else "create_http_namespace"
@@ -23,7 +23,7 @@ class CloudMapNamespace(NativeResource):
 
 
 RESOURCE_TYPES = ServiceResourceTypes(
-    with_all_native_types={
+    emulated_only_if_all_types_enabled={
         "AWS::ServiceDiscovery::HttpNamespace": CloudMapNamespace,
         "AWS::ServiceDiscovery::PrivateDnsNamespace": CloudMapNamespace,
     }

@@ -12,7 +12,7 @@ from cdk_settle_testing.cloudformation.resource_types.base import (
 
 
 class Bucket(TaggableResource):
-    service, name_property, create_only = "s3", "BucketName", ("BucketName",)
+    service, name_property, create_only_properties = "s3", "BucketName", ("BucketName",)
 
     def create(self) -> None:
         name, region = self.declared_or_generated_name("BucketName", 63).lower(), self.emulator.region
@@ -58,7 +58,7 @@ class KmsKey(NativeResource):
 
 
 class SsmParameter(NativeResource):
-    service, name_property, create_only = "ssm", "Name", ("Name",)
+    service, name_property, create_only_properties = "ssm", "Name", ("Name",)
 
     def create(self) -> None:
         self._put_parameter(self.declared_or_generated_name("Name", 255), overwrite=False)
@@ -78,7 +78,7 @@ class SsmParameter(NativeResource):
 
 
 class Secret(NativeResource):
-    service, name_property, create_only = "secretsmanager", "Name", ("Name",)
+    service, name_property, create_only_properties = "secretsmanager", "Name", ("Name",)
 
     def create(self) -> None:
         value = self.properties.get("SecretString") or self.emulator.new_uuid()
@@ -95,8 +95,8 @@ class Secret(NativeResource):
 
 
 RESOURCE_TYPES = ServiceResourceTypes(
-    always={"AWS::SecretsManager::Secret": Secret},
-    with_all_native_types={
+    always_emulated={"AWS::SecretsManager::Secret": Secret},
+    emulated_only_if_all_types_enabled={
         "AWS::S3::Bucket": Bucket,
         "AWS::KMS::Key": KmsKey,
         "AWS::SSM::Parameter": SsmParameter,
