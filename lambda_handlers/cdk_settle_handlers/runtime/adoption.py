@@ -42,8 +42,8 @@ def check_adoption_resets_no_setting(manager: AnyResourceManager, adoptee: LiveR
     to_add = [*filter(None, lines.values()), *([f"ignore_changes={ignorable!r}"] if ignorable else [])]
     raise TerminalError(
         f"adopting {manager.model.type_display_name} {adoptee.name} would reset what the construct leaves out, or at "
-        "its default: "
-        f"{'; '.join(map(str, resets))}. Declare the live values{' by adding ' if to_add else ''}{', '.join(to_add)}. "
+        f"its default: {'; '.join(map(str, resets))}. Declare the live "
+        f"values{' by adding ' if to_add else ''}{', '.join(to_add)}. "
         "A later deploy can then change them."
     )
 

@@ -129,14 +129,14 @@ def not_owned_error(manager: AnyResourceManager, live: LiveResource) -> Terminal
     if owner == manager.request.owner and markers.time_tagged_for_deletion(live.tags):
         return TerminalError(
             f"{manager.model.type_display_name} {live.name} already exists: it was replaced, and is retiring until its "
-            "work has "
-            f"ended. Wait for that, use another {manager.model.name_field}, or take it back with adopt={live.name!r}."
+            f"work has ended. Wait for that, use another {manager.model.name_field}, or take it back "
+            f"with adopt={live.name!r}."
         )
     if owner == manager.request.owner:
         return TerminalError(
             f"{manager.model.type_display_name} {live.name} already exists: an earlier deploy of this construct "
-            "retained it, "
-            f"or could not remove it. To take it back, set adopt={live.name!r}; or run `cdk-settle delete {live.arn}`."
+            f"retained it, or could not remove it. To take it back, set adopt={live.name!r}; or run "
+            f"`cdk-settle delete {live.arn}`."
         )
     whose = f"is marked as belonging to {owner}" if owner else "does not carry this stack's markers"
     return TerminalError(
@@ -203,8 +203,8 @@ def check_not_in_another_stack(manager: AnyResourceManager, adoptee: LiveResourc
     if holder and holder != owner:
         raise TerminalError(
             f"{manager.model.type_display_name} {adoptee.name} cannot be adopted: {holder} still holds it. Retain it "
-            "and remove it "
-            "from that stack first, or, if it is a cdk-settle resource, run `cdk-settle release` on its ARN."
+            "and remove it from that stack first, or, if it is a cdk-settle resource, run `cdk-settle "
+            "release` on its ARN."
         )
 
 

@@ -172,8 +172,8 @@ def removal_refused_error(
 def still_awaiting_deletion_message(manager: AnyResourceManager, earlier: LiveResource) -> str:
     return (
         f"this update removes {manager.request.owner.logical_id}, whose earlier {manager.model.type_display_name} "
-        f"{earlier.name} is "
-        f"still retiring, and would then never be deleted. Wait for its work, or run `cdk-settle delete {earlier.id}`."
+        f"{earlier.name} is still retiring, and would then never be deleted. Wait for its work, or run "
+        f"`cdk-settle delete {earlier.id}`."
     )
 
 
@@ -183,8 +183,8 @@ def refuse_rename_of_protected_resource(leaving: AnyResourceManager, live: LiveR
     if protections := [one for one in refused if one.type is DestructiveEffectType.ENDS_PROTECTED_RESOURCE]:
         raise TerminalError(
             f"this update creates another {leaving.model.type_display_name}, and leaves {live.name} ({live.id}) "
-            "running outside "
-            f"the stack, though it has {list_destroyed_items(protections)}. If the construct was only renamed or moved "
+            f"running outside the stack, though it has {list_destroyed_items(protections)}. If the "
+            "construct was only renamed or moved "
             f"within its stack, {advice_for_renamed_construct(construct_path)}. "
             "Otherwise remove it in a deploy of its own."
         )
