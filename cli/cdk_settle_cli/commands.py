@@ -140,7 +140,7 @@ class SubcommandRunner:
                 details.append(f"Stack {item.stack} can then neither change nor delete it: remove {item.logical_id}.")
             inventory_view.print_resource_to_delete_or_release(self._printer, "release", item, details)
             self._terminal.confirm(f"Release {item.name}?", yes=yes)
-            release.remove_ownership_tags(account, target)
+            release.remove_marker_tags(account, target)
         self._printer.print_line(
             (f"Released {item.name}." if marked else f"{item.name} has no markers to remove.", "green")
         )

@@ -113,7 +113,7 @@ def _check_deletion_has_no_unapproved_effects(
     deletion: OrphanDeletionPlan, manager: AnyResourceManager, live: LiveResource
 ) -> None:
     """Once the deletion has begun, tasks start and stop, so only new side effects that need --force stop it."""
-    has_begun = manager.run.event_count(_DELETE_STARTED_EVENT)
+    has_begun = manager.run.times_recorded_in_checkpoint(_DELETE_STARTED_EVENT)
     unshown = {
         one: force
         for one, force in _side_effects_of_deletion(manager, live).items()
@@ -121,4 +121,4 @@ def _check_deletion_has_no_unapproved_effects(
     }
     if more := [str(effect) for effect, needs_force in unshown.items() if needs_force or not has_begun]:
         raise TerminalError(f"the command would now also {' and '.join(more)}, which it did not show. Run it again.")
-    manager.run.record_event(_DELETE_STARTED_EVENT)
+    manager.run.record_in_checkpoint(_DELETE_STARTED_EVENT)

@@ -17,18 +17,18 @@ from .resource_lookup import ResourceFoundByArn, check_ownership_tags_unchanged
 _OWNERSHIP_TAGS_REMOVED_EVENT = JournalEventKey("release")
 
 
-def remove_ownership_tags(account: Account, target: ResourceFoundByArn) -> None:
+def remove_marker_tags(account: Account, target: ResourceFoundByArn) -> None:
     def work(manager: AnyResourceManager) -> RequestPending | RequestSucceeded:
         live = manager.describe_one(target.live_state.id)
         if live is None or not live.has_marker_tags:
             return RequestSucceeded(note="released")
-        if not manager.run.event_count(_OWNERSHIP_TAGS_REMOVED_EVENT):
+        if not manager.run.times_recorded_in_checkpoint(_OWNERSHIP_TAGS_REMOVED_EVENT):
             check_ownership_tags_unchanged(target, live)
             if owning_stack := OwningStackFinder(account).find(live):
                 owning_stack.stack.check_idle()
-            teardown.remove_ownership_tags(manager, live)
-            manager.run.record_event(_OWNERSHIP_TAGS_REMOVED_EVENT)
-        if manager.run.happened_within(_OWNERSHIP_TAGS_REMOVED_EVENT, MAX_READ_LAG_SECONDS):
+            teardown.remove_marker_tags(manager, live)
+            manager.run.record_in_checkpoint(_OWNERSHIP_TAGS_REMOVED_EVENT)
+        if manager.run.was_recorded_within_seconds(_OWNERSHIP_TAGS_REMOVED_EVENT, MAX_READ_LAG_SECONDS):
             return PollAgain("removing the markers", 1)
         raise TerminalError("the markers came back. Check what else manages its tags.")
 

@@ -215,7 +215,7 @@ def test_the_lookup_role_lacks_only_the_two_reads_that_we_do_without():
 
     assert "cloudformation:DescribeType" in needed
     lacking = {action for action in needed if not lookup_role_allows(action)}
-    assert lacking == {read.action for kind in KINDS.values() for read in kind.reads_outside_read_only_access}
+    assert lacking == {read.action for kind in KINDS.values() for read in kind.read_calls_missing_from_read_only_policy}
 
 
 def spark(hours):

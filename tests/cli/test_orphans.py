@@ -177,7 +177,7 @@ def test_force_finishes_a_delete_that_the_stack_failed_at(cloud, account, stack)
 def test_a_released_resource_outlives_its_stack(cloud, account, stack):
     made = stack.create(ecs_cluster(tags={"team": "a"}))
 
-    release.remove_ownership_tags(account, resource_lookup.find_resource_by_arn(account, made.arn))
+    release.remove_marker_tags(account, resource_lookup.find_resource_by_arn(account, made.arn))
     stack.delete()
 
     assert tags_of(cloud, made.arn) == {"team": "a"}

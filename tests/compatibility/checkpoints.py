@@ -103,7 +103,7 @@ def point_of(recorded):
         if (checkpoint.action, checkpoint.stage) == ("delete", RequestStage.PLAN)
         else checkpoint.stage
     )
-    return recorded["request"], recorded["writes"], stage, checkpoint.long_running.answered
+    return recorded["request"], recorded["writes"], stage, checkpoint.long_running.has_sent_early_cfn_response
 
 
 def record_scenario(name, handler_factory=make_provider_handler):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from aws_cdk import Duration
 
 from cdk_settle import EmrStep
-from cdk_settle_handlers.cloudformation.protocol import EXTRA_WAIT_RESOURCE_TYPE
+from cdk_settle_handlers.cloudformation.protocol import TIMEOUT_CONTINUATION_RESOURCE_TYPE
 from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.model.markers import SETTINGS_HASH_TAG
 from cdk_settle_testing import Cloud, DeploymentEmulator, Timings
@@ -73,7 +73,7 @@ def event_of(payload):
 
 def is_for_a_resource(event):
     """Return whether the event is for a resource or its continuation, and not for one of the provider's checks."""
-    return event["ResourceType"] in (*KINDS, EXTRA_WAIT_RESOURCE_TYPE)
+    return event["ResourceType"] in (*KINDS, TIMEOUT_CONTINUATION_RESOURCE_TYPE)
 
 
 def handler_writes(cloud):

@@ -178,7 +178,7 @@ def test_the_alarm_waits_out_an_interval_within_cloudwatchs_limits(schedule, min
 
 
 def test_a_message_stays_within_the_limits_of_sns_and_says_that_it_was_cut():
-    result = DriftCheckResult(not_checked={f"Resource{number}": "é" * 3000 for number in range(500)})
+    result = DriftCheckResult(unchecked_reason_by_part={f"Resource{number}": "é" * 3000 for number in range(500)})
 
     text = message.notification_body("S" * 128, result)
 

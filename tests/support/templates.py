@@ -25,8 +25,8 @@ from cdk_settle import (
 from cdk_settle.provider.replacement_hashes import REPLACEMENT_HASH_METADATA_KEY_PREFIX
 from cdk_settle_handlers.cloudformation.protocol import (
     ARNS_IN_USE_RESOURCE_TYPE,
-    EXTRA_WAIT_RESOURCE_TYPE,
     REMOVAL_CHECK_RESOURCE_TYPE,
+    TIMEOUT_CONTINUATION_RESOURCE_TYPE,
 )
 
 ID = "It"
@@ -131,5 +131,5 @@ def retained_types(template):
     return sorted(
         type
         for type in retained
-        if type not in (EXTRA_WAIT_RESOURCE_TYPE, ARNS_IN_USE_RESOURCE_TYPE, REMOVAL_CHECK_RESOURCE_TYPE)
+        if type not in (TIMEOUT_CONTINUATION_RESOURCE_TYPE, ARNS_IN_USE_RESOURCE_TYPE, REMOVAL_CHECK_RESOURCE_TYPE)
     )

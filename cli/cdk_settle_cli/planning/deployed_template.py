@@ -51,7 +51,7 @@ class DeployedTemplate:
     def resource_attribute(self, name: str, attribute: str | None) -> Any:
         """The value of a resource's attribute, or its Ref if `attribute` is None."""
         stack = self._stack
-        name, attribute = helper_resources.resolve_forwarded_get_att(self.template, name, attribute)
+        name, attribute = helper_resources.resolve_get_att_through_timeout_continuation(self.template, name, attribute)
         if stack is None or name not in stack.resources:
             return UNRESOLVED_VALUE
         if attribute is None:

@@ -70,7 +70,7 @@ def _plan_action_for_delete_request(
     match delete_action_for(manager, live):
         case DeleteAction.LEAVE_ALONE:
             return PlanAction.STOP_TRACKING, f"{live.name} is left alone: {not_owned_reason(manager, live)}."
-        case DeleteAction.REMOVE_OWNERSHIP_TAGS:
+        case DeleteAction.REMOVE_MARKER_TAGS:
             return PlanAction.RELEASE_OWNERSHIP, f"{live.name} was only adopted, so it stays and loses its markers."
         case DeleteAction.DELETE:
             return PlanAction.DELETE, None

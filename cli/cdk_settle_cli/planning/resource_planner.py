@@ -292,7 +292,7 @@ class ResourceChangePlanner:
     def _find_in_place_updates(
         self, manager: AnyResourceManager, live: LiveResource
     ) -> tuple[list[PropertyDifference], list[FieldChange]]:
-        runtime_plan.check_repairable(live)
+        runtime_plan.raise_if_resource_is_in_failed_state(live)
         unknown = values.paths_of_unknown_values(self._new_properties)
 
         def is_read(change: FieldChange) -> bool:
@@ -306,7 +306,7 @@ class ResourceChangePlanner:
         selection = select_changes_to_apply(manager, live, WriteTrigger.UPDATE, among=is_certain)
         assumed = [
             one
-            for one in (*selection.to_apply, *selection.waiting_for_idle_resource, *selection.left_alone)
+            for one in (*selection.to_apply, *selection.waiting_for_idle_resource, *selection.ignored_or_out_of_scope)
             if is_read(one)
         ]
         changes = [*selection.to_apply, *selection.waiting_for_idle_resource]

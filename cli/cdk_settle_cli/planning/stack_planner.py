@@ -206,7 +206,7 @@ class StackPlanner:
         return contains_placeholder(truth) and bool(truth == earlier)
 
     def _attribute_after_deploy(self, name: str, attribute: str | None) -> Any:
-        name, attribute = helper_resources.resolve_forwarded_get_att(self._template, name, attribute)
+        name, attribute = helper_resources.resolve_get_att_through_timeout_continuation(self._template, name, attribute)
         if name not in self._resources_in_new_template:
             return UNRESOLVED_VALUE
         planned = self._cached_resource_plan(name)

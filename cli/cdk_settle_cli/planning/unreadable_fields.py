@@ -9,20 +9,20 @@ from cdk_settle_handlers.aws.client import ApiCall
 from cdk_settle_handlers.deployed.findings import DriftProblem, DriftReport, ResourceDrift
 from cdk_settle_handlers.deployed.values import field_name_of_path
 from cdk_settle_handlers.kinds import KINDS
-from cdk_settle_handlers.runtime.kind import ReadOutsideReadOnlyAccess
+from cdk_settle_handlers.runtime.kind import ReadCallMissingFromReadOnlyPolicy
 
 
-def find_read_outside_read_only_access(call: ApiCall) -> ReadOutsideReadOnlyAccess | None:
+def find_read_outside_read_only_access(call: ApiCall) -> ReadCallMissingFromReadOnlyPolicy | None:
     kinds = (kind for kind in KINDS.values() if kind.rate_limits.service == call.service)
-    reads = (read for kind in kinds for read in kind.reads_outside_read_only_access)
+    reads = (read for kind in kinds for read in kind.read_calls_missing_from_read_only_policy)
     return next((read for read in reads if read.action.endswith(f":{call.operation}")), None)
 
 
 class UnreadableFields:
     def __init__(self) -> None:
-        self._denied_by_id: defaultdict[str, set[ReadOutsideReadOnlyAccess]] = defaultdict(set)
+        self._denied_by_id: defaultdict[str, set[ReadCallMissingFromReadOnlyPolicy]] = defaultdict(set)
 
-    def record_denied_read(self, physical_id: str, read: ReadOutsideReadOnlyAccess) -> None:
+    def record_denied_read(self, physical_id: str, read: ReadCallMissingFromReadOnlyPolicy) -> None:
         self._denied_by_id[physical_id].add(read)
 
     def field_names_for_resource(self, physical_id: str) -> list[str]:

@@ -79,9 +79,11 @@ def _request_progress_from_execution_data(data: Mapping[str, Any]) -> ResourceRe
     request, checkpoint = data["Request"], RequestCheckpoint.from_json(data["Progress"]["Memo"])
     is_making_another = checkpoint.action in ("create", "replace")
     target = checkpoint.target_physical_id or (None if is_making_another else request.get("PhysicalResourceId"))
-    has_observed = checkpoint.last_seen != RequestCheckpoint.last_seen
+    has_observed = checkpoint.last_observed_resource_state != RequestCheckpoint.last_observed_resource_state
     return ResourceRequestProgress(
-        _progress_label_for_request(request, checkpoint), target, checkpoint.last_seen if has_observed else None
+        _progress_label_for_request(request, checkpoint),
+        target,
+        checkpoint.last_observed_resource_state if has_observed else None,
     )
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import chain, takewhile
 
-from cdk_settle_handlers.cloudformation.protocol import EXTRA_WAIT_RESOURCE_TYPE
+from cdk_settle_handlers.cloudformation.protocol import TIMEOUT_CONTINUATION_RESOURCE_TYPE
 from cdk_settle_handlers.cloudformation.stack_reader import DELETE_COMPLETE_STATUS, StackResourceState
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.deployed.stacks import NESTED_STACK_RESOURCE_TYPE, is_in_progress_status
@@ -176,4 +176,4 @@ def _is_custom_resource_or_nested_stack(event: StackResourceState) -> bool:
 
 
 def is_handled_by_provider_function(resource: StackResourceState) -> bool:
-    return resource.type in KINDS or resource.type == EXTRA_WAIT_RESOURCE_TYPE
+    return resource.type in KINDS or resource.type == TIMEOUT_CONTINUATION_RESOURCE_TYPE

@@ -17,9 +17,9 @@ from aws_cdk import CfnResource, CfnStack, Stack
 from constructs import Construct
 
 from cdk_settle_handlers.cloudformation.protocol import (
-    EXTRA_WAIT_RESOURCE_TYPE,
     RUNNING_EXECUTION_ATTRIBUTE,
     STATE_MACHINE_ARN_PROPERTY,
+    TIMEOUT_CONTINUATION_RESOURCE_TYPE,
 )
 
 from ..synth.dependencies import add_cfn_depends_on
@@ -54,10 +54,10 @@ def add_timeout_continuation_resources(
     last = {**properties, "Last": True, "Attributes": {name: resource.get_att(name) for name in late_attributes}}
     chain = [
         *(
-            CfnResource(scope, f"Hour{n + 2}", type=EXTRA_WAIT_RESOURCE_TYPE, properties=properties)
+            CfnResource(scope, f"Hour{n + 2}", type=TIMEOUT_CONTINUATION_RESOURCE_TYPE, properties=properties)
             for n in range(length - 1)
         ),
-        CfnResource(scope, "Settled", type=EXTRA_WAIT_RESOURCE_TYPE, properties=last),
+        CfnResource(scope, "Settled", type=TIMEOUT_CONTINUATION_RESOURCE_TYPE, properties=last),
     ]
     for earlier, later in pairwise(chain):
         later.node.add_dependency(earlier)
@@ -72,7 +72,11 @@ def make_dependants_wait_until_ready(stack: Stack, resources: Mapping[str, Custo
         for continuation in resource._timeout_continuation_resources:
             continuation.cfn_options.condition = resource._resource.cfn_options.condition
     for node in stack.node.find_all():
-        if isinstance(node, CfnResource) and node.stack is stack and node.cfn_resource_type != EXTRA_WAIT_RESOURCE_TYPE:
+        if (
+            isinstance(node, CfnResource)
+            and node.stack is stack
+            and node.cfn_resource_type != TIMEOUT_CONTINUATION_RESOURCE_TYPE
+        ):
             wait = partial(_depend_on_timeout_continuations, node, continued)
             wait()
             if isinstance(node, CfnStack):

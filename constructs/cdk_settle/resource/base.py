@@ -158,7 +158,7 @@ class CustomResourceConstruct(Resource):
         timeout = _timeout_seconds(self._values["timeout"])
         properties = {**provider.request_properties, "ServiceTimeout": custom_resource_service_timeout(timeout)}
         if hours := timeout_continuation_resources_needed(timeout):
-            properties[protocol.EXTRA_WAIT_COUNT_PROPERTY] = hours
+            properties[protocol.TIMEOUT_CONTINUATION_COUNT_PROPERTY] = hours
         self._resource = OverrideTrackingResource(
             self, self._properties_model.type_name, properties | declared, self._on_property_override
         )

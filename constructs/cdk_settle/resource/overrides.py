@@ -12,9 +12,9 @@ from aws_cdk import CfnResource
 from constructs import Construct
 
 from cdk_settle_handlers.cloudformation.protocol import (
-    EXTRA_WAIT_COUNT_PROPERTY,
     FORCE_UPDATE_PROPERTY,
     STATE_MACHINE_ARN_PROPERTY,
+    TIMEOUT_CONTINUATION_COUNT_PROPERTY,
 )
 from cdk_settle_handlers.model.fields import SettingsModel, to_cfn_property_name
 from cdk_settle_handlers.model.resource import FORMAT_VERSION_PROPERTY, PROPERTIES_METADATA_KEY
@@ -29,7 +29,7 @@ _PROPERTY_NAMES_RESERVED_FOR_PROVIDER = (
     "ServiceTimeout",
     STATE_MACHINE_ARN_PROPERTY,
     FORCE_UPDATE_PROPERTY,
-    EXTRA_WAIT_COUNT_PROPERTY,
+    TIMEOUT_CONTINUATION_COUNT_PROPERTY,
 )
 
 

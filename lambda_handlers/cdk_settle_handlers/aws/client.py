@@ -28,7 +28,7 @@ _BOTOCORE_CONFIG = Config(
     user_agent_extra="cdk-settle",
 )
 _DESTRUCTIVE_OPERATION_PREFIXES = ("Cancel", "Delete", "Deregister", "Stop", "Terminate")
-_ALWAYS_PERMITTED_OPERATIONS = ("DeleteRole", "StopExecution")
+_ALWAYS_PERMITTED_DESTRUCTIVE_OPERATIONS = ("DeleteRole", "StopExecution")
 """The provider calls these operations only on its own resources: a restored IAM role and its own executions."""
 
 
@@ -39,9 +39,9 @@ class DestructiveCallNotPermitted(Exception):
 class ApiCall(NamedTuple):
     service: str
     operation: str
-    """As the API names it, such as "DescribeStacks"."""
+    """The operation has the name that AWS's API gives it, such as "DescribeStacks"."""
     params: Mapping[str, Any]
-    is_repeated: bool
+    has_operation_succeeded_before: bool
     """Whether an earlier call of this operation has succeeded, as it has before a listing's second page."""
 
     @property
@@ -58,7 +58,7 @@ class AwsClients:
     retries: Callable[[ApiCall], RetryPolicy]
     limiter: RateLimiter | None = None
     on_error: Callable[[ApiCall, ClientError], Any] | None = None
-    """Sees each error before any retry. It can raise another, or return a response to use in place of the error."""
+    """This callback gets each error before any retry, and can raise another error or return a response instead."""
     client_options: Mapping[str, Any] = field(default_factory=dict)
     """Further arguments for the session's `client`, such as a Region."""
     sdk_clients: dict[str, Any] = field(default_factory=dict)
@@ -74,7 +74,7 @@ class AwsClients:
         return _RetryingServiceClient(self, service)
 
     def with_retry_policy(self, retries: RetryPolicy) -> AwsClients:
-        """A copy that has this policy for all calls."""
+        """Return a copy of these clients that uses the given retry policy for all calls."""
         return replace(self, retries=lambda _: retries)
 
     @contextmanager
@@ -90,10 +90,12 @@ class AwsClients:
         operation = self.sdk_clients[service].meta.method_to_api_mapping[method]
         if operation.startswith(_DESTRUCTIVE_OPERATION_PREFIXES) and operation not in (
             *self._permitted,
-            *_ALWAYS_PERMITTED_OPERATIONS,
+            *_ALWAYS_PERMITTED_DESTRUCTIVE_OPERATIONS,
         ):
             raise DestructiveCallNotPermitted(f"{method} is not among the calls of a loss that was allowed")
-        call = ApiCall(service, operation, params, is_repeated=(service, operation) in self._succeeded)
+        call = ApiCall(
+            service, operation, params, has_operation_succeeded_before=(service, operation) in self._succeeded
+        )
         policy = self.retries(call)
         if service in self._throttled_since:
             # The calls to a throttled service share one retry period, so that their waits do not add up.
@@ -123,7 +125,7 @@ class AwsClients:
 
 
 class _RetryingServiceClient:
-    """Has the methods of an SDK client, but sends each call through `AwsClients.call`."""
+    """This wrapper has the methods of an SDK client, but sends each call through `AwsClients.call`."""
 
     def __init__(self, aws: AwsClients, service: str) -> None:
         self._aws, self._service, self._sdk_client = aws, service, aws.sdk_clients[service]

@@ -10,7 +10,7 @@ _USABLE_FRACTION_OF_BURST = 0.3
 
 
 class TokenBucketRate(NamedTuple):
-    """A token bucket."""
+    """An API's rate limit is a token bucket, with a burst size and a refill rate."""
 
     burst: int
     per_second: float
@@ -23,10 +23,10 @@ _DEFAULT_API_RATE_LIMIT = TokenBucketRate(50, 20)
 
 
 class ServiceRateLimits(NamedTuple):
-    """The two rates of one service."""
+    """A service has one rate limit for its slow operations, and another for all other operations."""
 
     service: str
-    """As boto3 names it."""
+    """The service has the name that boto3 gives it."""
     default_rate: TokenBucketRate
     """The rate of the call that describes a resource, and of all others that are not slow."""
     create_delete_rate: TokenBucketRate
@@ -48,7 +48,7 @@ class RateLimiter:
     """Spaces out one process's calls to each operation."""
 
     def __init__(self, limits: Iterable[ServiceRateLimits], share: float | None = None) -> None:
-        """Without a share, an operation is limited only after it was throttled, since its quota may be higher."""
+        """If no share of the quota is set, an operation is slowed only after AWS has throttled it."""
         self._limits = {one.service: one for one in (*_PROVIDER_API_RATE_LIMITS, *limits)}
         self._share = share
         self._bucket_full_at: dict[tuple[str, str], float] = {}

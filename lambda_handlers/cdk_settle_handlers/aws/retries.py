@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 T = TypeVar("T")
 
 
-class OutOfTime(Exception):
+class DeadlineTooCloseError(Exception):
     """A call was not sent, because it could have lasted beyond the deadline."""
 
 
@@ -52,7 +52,7 @@ NO_RETRIES = RetryPolicy(lambda _error, _attempts: False)
 def with_retries(call: Callable[[], T], policy: RetryPolicy, deadline: Deadline, *, call_seconds: float) -> T:
     """No attempt starts unless `call_seconds`, its longest duration, are left. The last error is raised as it is."""
     if deadline.seconds_left < call_seconds:
-        raise OutOfTime("too little time is left for another call")
+        raise DeadlineTooCloseError("too little time is left for another call")
     last_start = min(deadline.clock() + policy.max_total_seconds, deadline.at - call_seconds)
     try:
         return call()

@@ -10,10 +10,10 @@ from ..runtime.outcomes import RequestFailed, RequestSucceeded
 from ..runtime.plan import PlannedAction
 from . import waiter
 from .protocol import (
-    EXTRA_WAIT_COUNT_PROPERTY,
     NO_RUNNING_EXECUTION,
     NOTHING_CREATED_PHYSICAL_ID,
     RUNNING_EXECUTION_ATTRIBUTE,
+    TIMEOUT_CONTINUATION_COUNT_PROPERTY,
     UNFINISHED_CREATE_ID_PREFIX,
 )
 from .waiter import CustomResourceEvent
@@ -44,7 +44,7 @@ def cfn_response_for_outcome(
     elif physical_id is None:
         physical_id = (
             UNFINISHED_CREATE_ID_PREFIX + event["RequestId"]
-            if checkpoint.faults.may_have_written
+            if checkpoint.faults.may_have_unrecorded_write
             else NOTHING_CREATED_PHYSICAL_ID
         )
     return {"PhysicalResourceId": physical_id, "Reason": f"{logical_id}: {outcome.reason}"}
@@ -52,15 +52,16 @@ def cfn_response_for_outcome(
 
 def early_success_response(event: CustomResourceEvent, checkpoint: RequestCheckpoint) -> CfnResponse:
     """A success sent before the work is done. It gives CloudFormation the resource's id, for a later rollback."""
-    if checkpoint.long_running.in_background:
-        notice = f"{checkpoint.last_seen}. The remaining changes are sent then; `cdk-settle status` shows it."
+    if checkpoint.long_running.continues_after_deploy:
+        state = checkpoint.last_observed_resource_state
+        notice = f"{state}. The remaining changes are sent then; `cdk-settle status` shows it."
         return _success_response(
             event, RequestSucceeded(checkpoint.target_physical_id, checkpoint.long_running.attributes, notice=notice)
         )
     rolling_back = checkpoint.history.rolling_back
     name = (ROLLBACK_EXECUTION_PREFIX if rolling_back else "") + waiter.execution_name(event)
     sequel = "The rollback goes on, even if the stack no longer waits" if rolling_back else "The deploy goes on waiting"
-    notice = f"Not finished: {checkpoint.last_seen}. {sequel}; `cdk-settle watch` shows it."
+    notice = f"Not finished: {checkpoint.last_observed_resource_state}. {sequel}; `cdk-settle watch` shows it."
     attributes = {**checkpoint.long_running.attributes, RUNNING_EXECUTION_ATTRIBUTE: name}
     return _success_response(event, RequestSucceeded(checkpoint.target_physical_id, attributes, notice=notice))
 
@@ -70,15 +71,19 @@ def final_cfn_response(event: CustomResourceEvent, progress: ExecutionProgress, 
     if "Answer" in progress:
         return dict(progress["Answer"])
     checkpoint = RequestCheckpoint.from_json(progress["Memo"])
-    checkpoint.faults.may_have_written = True
-    reason = f"the handler keeps dying. Last seen: {checkpoint.last_seen}. See the provider's log group."
-    return cfn_response_for_outcome(event, checkpoint, RequestFailed(checkpoint.faults.failure or reason), logical_id)
+    checkpoint.faults.may_have_unrecorded_write = True
+    reason = (
+        f"the handler keeps dying. Last seen: {checkpoint.last_observed_resource_state}. See the provider's log group."
+    )
+    return cfn_response_for_outcome(
+        event, checkpoint, RequestFailed(checkpoint.faults.failure_reason or reason), logical_id
+    )
 
 
 def _success_response(event: CustomResourceEvent, outcome: RequestSucceeded) -> CfnResponse:
     data = (
         {RUNNING_EXECUTION_ATTRIBUTE: NO_RUNNING_EXECUTION}
-        if EXTRA_WAIT_COUNT_PROPERTY in event["ResourceProperties"]
+        if TIMEOUT_CONTINUATION_COUNT_PROPERTY in event["ResourceProperties"]
         else {}
     )
     physical_id = outcome.physical_id or event.get("PhysicalResourceId")

@@ -17,15 +17,15 @@ from .executions import StateMachineExecution
 from .protocol import NO_RUNNING_EXECUTION, RUNNING_EXECUTION_ATTRIBUTE
 from .request_handler import CfnRequestHandler
 
-CONTINUATION_PHYSICAL_ID = "settle:continuation"
+TIMEOUT_CONTINUATION_PHYSICAL_ID = "settle:continuation"
 _EXECUTION_POLL_SECONDS = 30
 _HOW_TO_RETRY_MESSAGE = "To try again with the same properties, deploy with -c settle:reconcile=ANY-NEW-VALUE."
 
 _EXECUTION_LOOKUP_TIMER = JournalTimerKey("execution")
-_EXTRA_WAIT_NOTICE = UserNoticeKey("continued")
+_TIMEOUT_CONTINUATION_NOTICE = UserNoticeKey("continued")
 
 
-class ExtraWaitResourceHandler(CfnRequestHandler):
+class TimeoutContinuationHandler(CfnRequestHandler):
     @property
     def resource_type(self) -> Kind:
         return KINDS[self.properties["Continues"]["Type"]]
@@ -40,7 +40,11 @@ class ExtraWaitResourceHandler(CfnRequestHandler):
         if self.event["RequestType"] == "Delete":
             return RequestSucceeded()
         is_idle = self.properties[RUNNING_EXECUTION_ATTRIBUTE] == NO_RUNNING_EXECUTION
-        return RequestSucceeded(CONTINUATION_PHYSICAL_ID, self.properties.get("Attributes", {})) if is_idle else None
+        return (
+            RequestSucceeded(TIMEOUT_CONTINUATION_PHYSICAL_ID, self.properties.get("Attributes", {}))
+            if is_idle
+            else None
+        )
 
     def response_if_execution_cannot_start(self, manager: AnyResourceManager) -> RequestSucceeded | None:
         return self._success_with_attributes(manager) if self._is_rolling_back() else None
@@ -96,8 +100,8 @@ class ExtraWaitResourceHandler(CfnRequestHandler):
         if attributes and (live := manager.describe_one(self.properties["Continues"]["PhysicalId"])):
             attributes = {name: manager.attributes(live)[name] for name in attributes}
         if notice:
-            manager.run.add_user_notice(_EXTRA_WAIT_NOTICE, notice)
-        return RequestSucceeded(CONTINUATION_PHYSICAL_ID, attributes)
+            manager.run.add_user_notice(_TIMEOUT_CONTINUATION_NOTICE, notice)
+        return RequestSucceeded(TIMEOUT_CONTINUATION_PHYSICAL_ID, attributes)
 
 
 def _cfn_response_of_execution(execution: StateMachineExecution, logical_id: str) -> CfnResponse:

@@ -17,12 +17,12 @@ from ..runtime.live import LiveResource
 from ..runtime.manager import AnyResourceManager
 from ..runtime.outcomes import RequestSucceeded
 from ..runtime.ownership import ResourceOwner
-from ..runtime.removal_rules import resources_awaiting_deletion
+from ..runtime.removal_rules import retiring_resources_awaiting_deletion
 from .request_handler import PreUpdateCheckHandler
 from .stacks import CloudFormationStacks
 from .waiter import CustomResourceEvent
 
-EARLIER_ACCESS_PHYSICAL_ID = "settle:earlier-access"
+ARNS_IN_USE_PHYSICAL_ID = "settle:earlier-access"
 _MAX_ARN_LIST_CHARACTERS = 3000
 """The limit for all ARNs together, since a response to CloudFormation may have 4,096 bytes."""
 _PLACEHOLDER_ARNS = {
@@ -33,7 +33,7 @@ _PLACEHOLDER_ARNS = {
 
 
 class ArnsStillInUseHandler(PreUpdateCheckHandler):
-    def response_without_check(self) -> RequestSucceeded:
+    def response_if_check_is_skipped(self) -> RequestSucceeded:
         return _success_with_arns(self.event, {})
 
     def run_step(self, manager: AnyResourceManager) -> RequestSucceeded:
@@ -46,7 +46,7 @@ def _find_arns_in_use(
     properties = event["ResourceProperties"]
     granted = {sort: event.get("OldResourceProperties", {}).get(sort, []) for sort in RoleAccessType}
     # The progress is saved, so that a throttled step need not read the same clusters again.
-    found, read = manager.run.checkpoint.searches.arns_in_use, manager.run.checkpoint.searches.checked
+    found, read = manager.run.checkpoint.searches.arns_in_use, manager.run.checkpoint.searches.examined_resource_ids
     for logical_id in (one for one in properties["Clusters"] if one not in read):
         holder = manager.for_request(replace(manager.request, owner=ResourceOwner(event["StackId"], logical_id)))
         for live in _running_resources(holder, stacks):
@@ -71,7 +71,7 @@ def _running_resources(manager: AnyResourceManager, stacks: CloudFormationStacks
     is_retained = stacks.retains_on_replacement(owner)
     candidates = [
         *manager.describe(held),
-        *(find_owned_resources(manager) if is_retained else resources_awaiting_deletion(manager)),
+        *(find_owned_resources(manager) if is_retained else retiring_resources_awaiting_deletion(manager)),
     ]
     yield from {
         live.id: live for live in candidates if not live.is_deleting_or_deleted and owner.owns(live.tags)
@@ -85,4 +85,4 @@ def _success_with_arns(event: CustomResourceEvent, found: dict[str, list[str]]) 
         or f"arn:{partition}:{_PLACEHOLDER_ARNS.get(sort, 's3:::_/none')}"
         for sort in RoleAccessType
     }
-    return RequestSucceeded(EARLIER_ACCESS_PHYSICAL_ID, attributes)
+    return RequestSucceeded(ARNS_IN_USE_PHYSICAL_ID, attributes)

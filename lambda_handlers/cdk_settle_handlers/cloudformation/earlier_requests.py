@@ -1,4 +1,4 @@
-"""What the earlier requests for a resource mean for the present one. Its event does not tell these things:
+"""Reads the earlier requests for a resource, because CloudFormation's event leaves out these facts:
 
 - Cancelling a deploy does not stop its Step Functions executions, so an earlier request may still be running.
 - After an update that failed without a rollback, AWS does not say which properties OldResourceProperties has.
@@ -24,7 +24,7 @@ from .protocol import NOTHING_CREATED_PHYSICAL_ID, UNFINISHED_CREATE_ID_PREFIX
 from .stacks import CloudFormationStacks
 from .waiter import CustomResourceEvent
 
-MAX_FAILED_UPDATES_TO_READ = 10
+MAX_FAILED_UPDATE_REQUESTS_TO_READ = 10
 _LIST_EXECUTIONS_LAG_SECONDS = 5
 _LATE_EVENT_THRESHOLD_SECONDS = 10
 _WAIT_AFTER_STOP_EXECUTION_SECONDS = 5
@@ -48,7 +48,7 @@ class EarlierCfnRequests:
             if self._event["RequestType"] == "Create":
                 self._check_create_is_of_this_deploy()
             elif (self._is_update or self._event["PhysicalResourceId"] != NOTHING_CREATED_PHYSICAL_ID) and (
-                waiting := self._find_and_record()
+                waiting := self._find_and_save_in_checkpoint()
             ):
                 return waiting
             checkpoint.stage = RequestStage.STOP_EARLIER_REQUESTS if history.executions_to_stop else RequestStage.PLAN
@@ -64,11 +64,12 @@ class EarlierCfnRequests:
             return PollAfterMinimumDelay("stopped an earlier request", read_lag + _WAIT_AFTER_STOP_EXECUTION_SECONDS)
         return None
 
-    def add_their_properties_to_request(self) -> None:
+    def add_earlier_declarations_to_request(self) -> None:
         """Add to the request what the earlier requests declared."""
         run, decode = self._run, self._manager.model.decode_leniently
         events = [
-            self._executions.read_request(arn).event for arn in reversed(self._history.executions_with_declarations)
+            self._executions.read_request(arn).event
+            for arn in reversed(self._history.executions_with_earlier_declarations)
         ]
         declared = [decode(one["ResourceProperties"]) for one in events]
         if declared and self._event["RequestType"] == "Delete":
@@ -80,7 +81,7 @@ class EarlierCfnRequests:
                 run.request, previous=decode(events[0]["OldResourceProperties"]), failed_update_declarations=declared
             )
 
-    def undone_request_never_started(self) -> bool:
+    def rolls_back_request_that_never_started(self) -> bool:
         """Whether this request only undoes a request whose execution never started, and which so changed nothing."""
         physical_id = self._event.get("PhysicalResourceId")
         if physical_id in (None, NOTHING_CREATED_PHYSICAL_ID):
@@ -100,7 +101,7 @@ class EarlierCfnRequests:
             if began and issued + 1 < began.timestamp():
                 raise TerminalError("this create arrived after CloudFormation had given it up, and made nothing.")
 
-    def _find_and_record(self) -> RequestPending | None:
+    def _find_and_save_in_checkpoint(self) -> RequestPending | None:
         run, history, physical_id = self._run, self._history, self._event["PhysicalResourceId"]
         stack = self._describe_stack()
         status = stack.get("StackStatus", "")
@@ -126,15 +127,15 @@ class EarlierCfnRequests:
         # The clean-up Delete of a replaced resource abandons nothing, though the replacing Update may still be listed.
         if self._is_update or undoes_a_create:
             history.abandoned_request_ids = [other.request_id for other in others]
-            history.abandoned_since = min((other.started_at for other in others), default=None)
+            history.first_abandoned_request_start_time = min((other.started_at for other in others), default=None)
             for other in others:
                 self._record_resource_names(self._executions.read_request(other.arn).event)
         if physical_id.startswith(UNFINISHED_CREATE_ID_PREFIX):
             history.abandoned_request_ids.append(physical_id.removeprefix(UNFINISHED_CREATE_ID_PREFIX))
-            history.abandoned_since = None
-        history.executions_with_declarations = self._executions_with_needed_properties()
+            history.first_abandoned_request_start_time = None
+        history.executions_with_earlier_declarations = self._executions_with_earlier_declarations()
         if undoes_another and others:
-            history.undone_execution = self._request_being_undone(others).arn
+            history.rolled_back_execution_arn = self._request_being_undone(others).arn
         self._record_deferred_deletes()
         return None
 
@@ -162,7 +163,7 @@ class EarlierCfnRequests:
         )
         return max(undone, key=lambda other: other.sort_key, default=others[0])
 
-    def _executions_with_needed_properties(self) -> list[str]:
+    def _executions_with_earlier_declarations(self) -> list[str]:
         """The executions whose declarations this request needs, newest first. Most requests need none."""
         if not self._is_update:
             return [] if self._run.delete_reason is DeleteReason.DESTROY else self._execution_of_replacement()
@@ -171,10 +172,10 @@ class EarlierCfnRequests:
             earlier, succeeded = self._executions.read_request(arn)
             is_of_this_resource = earlier.get("PhysicalResourceId") == self._event["PhysicalResourceId"]
             if not (succeeded or is_of_this_resource):
-                # That request failed after its early answer had given the stack a new resource.
+                # The earlier request failed after its early success response had given the stack a new resource.
                 self._history.failed_request_id = earlier.get("RequestId")
                 self._record_resource_names(earlier)
-            if succeeded or not is_of_this_resource or len(failed_updates) == MAX_FAILED_UPDATES_TO_READ:
+            if succeeded or not is_of_this_resource or len(failed_updates) == MAX_FAILED_UPDATE_REQUESTS_TO_READ:
                 break
             failed_updates.append(arn)
         return [] if self._run.rolling_back else failed_updates
@@ -186,7 +187,7 @@ class EarlierCfnRequests:
         earlier = self._executions.read_request(arn).event
         if self._run.delete_reason is DeleteReason.ROLLBACK:
             # The rollback of an Update returns the logical id to its earlier resource.
-            self._history.undone_execution = arn
+            self._history.rolled_back_execution_arn = arn
             return [arn] if earlier.get("RequestType") == "Update" else []
         # A resource that is removed, not replaced, is deleted with the properties of its last update.
         is_of_this_resource = earlier.get("PhysicalResourceId") == self._event["PhysicalResourceId"]
@@ -198,13 +199,17 @@ class EarlierCfnRequests:
         """Save the names and ids under which an earlier request may have created, adopted or replaced a resource."""
         history, declared = self._history, self._manager.model.decode_leniently(earlier.get("ResourceProperties", {}))
         mentioned = (declared.name_to_create, earlier.get("PhysicalResourceId"))
-        history.candidate_names = sorted({*history.candidate_names, *filter(None, mentioned)})
-        history.adopt_references = sorted({*history.adopt_references, *filter(None, [declared.adopt])})
+        history.resource_names_in_earlier_requests = sorted(
+            {*history.resource_names_in_earlier_requests, *filter(None, mentioned)}
+        )
+        history.adopt_values_in_earlier_requests = sorted(
+            {*history.adopt_values_in_earlier_requests, *filter(None, [declared.adopt])}
+        )
 
     def _record_deferred_deletes(self) -> None:
         """Record the executions that will delete replaced resources. An Update also restarts any that were stopped."""
         found = self._executions.unfinished_deferred_deletes(self._manager.request.owner)
-        self._history.retirement_executions = list(found)
+        self._history.retirement_delete_execution_arns = list(found)
         for arn, is_running in found.items():
             if self._is_update and not is_running and (event := self._executions.read_request(arn).event):
                 retirements.start_next_deferred_delete_execution(self._run.aws, event, self._run.now)

@@ -18,7 +18,7 @@ from ..runtime.step import log
 from .handler import ProviderLambdaHandler
 from .responder import https_put
 
-logging.basicConfig(format="%(message)s")  # This does nothing if the Lambda runtime has already set up logging.
+logging.basicConfig(format="%(message)s")  # This call does nothing if the Lambda runtime has already set up logging.
 log.setLevel(logging.INFO)
 
 handle = ProviderLambdaHandler(new_boto3_session(), time.time, time.sleep, https_put)

@@ -84,7 +84,7 @@ class StateMachineExecutions:
         return found
 
     def other_creates_and_updates(self) -> Iterator[str]:
-        """The ARNs of those for this logical id, newest first, among the stack's latest thousand executions."""
+        """Yield the ARNs of this logical id's other Creates and Updates, newest first, within 1,000 executions."""
         pattern = rf"{waiter.execution_name_prefix(self._owner)}-(Create|Update)-"
         for execution in sorted(self._first_page["executions"], key=lambda one: one["startDate"], reverse=True):
             if re.match(pattern, execution["name"]) and execution["name"] != self._own_name:
@@ -149,7 +149,7 @@ class StateMachineExecutions:
 
 
 def latest_execution_payload(aws: AwsClients, arn: str) -> Any:
-    """The request and the progress that an execution last saved, also if it is running or was stopped. Or None."""
+    """Return the request and progress that an execution last saved, if any, even if it is running or was stopped."""
     query = {"executionArn": arn, "reverseOrder": True, "maxResults": _HISTORY_EVENTS_PER_POLL}
     with ignoring_aws_error("^ExecutionDoesNotExist"):
         for event in paginate(aws.client("stepfunctions"), "get_execution_history", **query):

@@ -29,8 +29,8 @@ from .answers import (
 from .protocol import (
     ARNS_IN_USE_RESOURCE_TYPE,
     DEFERRED_DELETE_EVENT_KEY,
-    EXTRA_WAIT_RESOURCE_TYPE,
     REMOVAL_CHECK_RESOURCE_TYPE,
+    TIMEOUT_CONTINUATION_RESOURCE_TYPE,
 )
 from .request_handler import CfnRequestHandler
 from .resource_requests import DeferredDeleteHandler, ResourceLifecycleHandler
@@ -38,7 +38,7 @@ from .responder import HTTP_PUT_TIMEOUT_SECONDS, CfnResponseSender, HttpPutFunct
 from .waiter import CustomResourceEvent
 
 _HANDLER_PATH_BY_RESOURCE_TYPE = {
-    EXTRA_WAIT_RESOURCE_TYPE: "continuation:ExtraWaitResourceHandler",
+    TIMEOUT_CONTINUATION_RESOURCE_TYPE: "continuation:TimeoutContinuationHandler",
     REMOVAL_CHECK_RESOURCE_TYPE: "removal_check:RemovalCheckHandler",
     ARNS_IN_USE_RESOURCE_TYPE: "earlier_access:ArnsStillInUseHandler",
 }
@@ -69,7 +69,7 @@ class ProviderLambdaHandler:
         request = _handler_for_event(aws, event)
         if payload["Action"] == "respond-early":
             self._respond(event, progress["EarlyAnswer"], end)
-        elif not checkpoint.long_running.answered:
+        elif not checkpoint.long_running.has_sent_early_cfn_response:
             self._respond(event, final_cfn_response(event, progress, request.logical_id_for_error_messages), end)
         elif request.is_deferred_delete and "Reason" in final_cfn_response(
             event, progress, request.logical_id_for_error_messages
@@ -101,7 +101,7 @@ def _start_execution_or_respond(aws: AwsClients, event: CustomResourceEvent) -> 
 
     def retry_start(error: BaseException, _attempts: int = 0) -> bool:
         # If the execution did start, the Delete or rollback that follows a failure stops it.
-        checkpoint.faults.may_have_written |= not failed_call_had_no_effect(error)
+        checkpoint.faults.may_have_unrecorded_write |= not failed_call_had_no_effect(error)
         return True
 
     outcome: RequestSucceeded | RequestFailed | None = None
@@ -119,7 +119,7 @@ def _start_execution_or_respond(aws: AwsClients, event: CustomResourceEvent) -> 
             )
             return None
     except Exception as error:
-        with suppress(Exception):  # The failure to start is the one to report.
+        with suppress(Exception):  # The error from starting the execution is reported, not any later error.
             outcome = request.response_if_execution_cannot_start(request.create_resource_manager(checkpoint))
         advice = "Check the provider's role and its route to Step Functions, then try again."
         outcome = outcome or RequestFailed(f"the waiter could not be started: {describe_error(error)}. {advice}")
@@ -133,7 +133,7 @@ def _run_state_machine_step(
         # Ending the step in the middle of a listing would lose the pages that were read.
         return (
             NO_RETRIES
-            if pacing.ends_step_when_throttled(checkpoint) and not call.is_repeated
+            if pacing.ends_step_when_throttled(checkpoint) and not call.has_operation_succeeded_before
             else _THROTTLING_RETRY_POLICY
         )
 
@@ -154,7 +154,14 @@ def _execution_progress_after_step(
         reply = cfn_response_for_outcome(event, checkpoint, outcome, request.logical_id_for_error_messages)
         return {"Memo": checkpoint.to_json(), "Answer": reply}
     early = {}
-    is_due = long_running.answer_by and run.now >= long_running.answer_by and not long_running.answered
+    is_due = (
+        long_running.cfn_response_deadline
+        and run.now >= long_running.cfn_response_deadline
+        and not long_running.has_sent_early_cfn_response
+    )
     if is_due and checkpoint.can_respond_early and checkpoint.stage is not RequestStage.CLEAN_UP_AFTER_FAILURE:
-        long_running.answered, early = True, {"EarlyAnswer": early_success_response(event, checkpoint)}
+        long_running.has_sent_early_cfn_response, early = (
+            True,
+            {"EarlyAnswer": early_success_response(event, checkpoint)},
+        )
     return {"Memo": checkpoint.to_json(), "Seconds": outcome.seconds, **early}

@@ -8,21 +8,21 @@ from ..model.iam import IamAllowStatement, StackIamContext
 
 PROVIDER_LAMBDA_HANDLER = "cdk_settle_handlers.cloudformation.entry.handle"
 LAMBDA_TIMEOUT = 100
-"""Seconds enough to wait a minute for a new IAM policy, make one more call, and still answer CloudFormation."""
+"""The timeout allows a minute's wait for a new IAM policy, one more call, and the response to CloudFormation."""
 
 STATE_MACHINE_ARN_PROPERTY = "WaiterArn"
 FORCE_UPDATE_PROPERTY = "Reconcile"
 """A property that the handler ignores. Changing it makes CloudFormation send an Update."""
 
-EXTRA_WAIT_RESOURCE_TYPE = "Custom::SettleContinuation"
+TIMEOUT_CONTINUATION_RESOURCE_TYPE = "Custom::SettleContinuation"
 """Keeps a deploy waiting for another hour, for a resource that had to answer before its work was done."""
-EXTRA_WAIT_COUNT_PROPERTY = "Continuations"
-"""The property that says how many follow-up custom resources extend the wait for a resource, by an hour each."""
+TIMEOUT_CONTINUATION_COUNT_PROPERTY = "Continuations"
+"""The property that says how many continuation custom resources extend the wait for a resource, by an hour each."""
 RUNNING_EXECUTION_ATTRIBUTE, NO_RUNNING_EXECUTION = "Waiter", "none"
-"""The attribute that tells a resource's follow-up custom resources which execution is still running, if any."""
+"""The attribute that tells a resource's continuation custom resources which execution is still running, if any."""
 
 REMOVAL_CHECK_RESOURCE_TYPE = "Custom::SettleRemovalCheck"
-"""Refuses an update that would remove a busy or protected resource. All of a stack's resources depend on it."""
+"""This custom resource runs first in an update, and refuses to let a busy or protected resource be removed."""
 NESTED_STACK_RESOURCE_TYPE = "AWS::CloudFormation::Stack"
 STACK_WITH_REMOVAL_CHECK, STACK_WITHOUT_REMOVAL_CHECK, STACK_OUTSIDE_APP = "checked", "unchecked", "foreign"
 """How the removal check sees a related stack: it has its own check, it has none, or this app does not define it."""
@@ -40,7 +40,7 @@ UNFINISHED_CREATE_ID_PREFIX = "settle:unfinished:"
 
 
 def state_machine_definition(function_arn: str) -> dict[str, Any]:
-    """The state machine. It has no timeout of its own, since that would skip every Catch and leave no answer."""
+    """The state machine has no timeout, since a timeout would skip every Catch and send CloudFormation no response."""
 
     def task(action: str, **more: Any) -> dict[str, Any]:
         parameters = {"Action": action, "Request.$": "$.Request", "Progress.$": "$.Progress", **more}
@@ -49,7 +49,7 @@ def state_machine_definition(function_arn: str) -> dict[str, Any]:
     def retry(error: str, attempts: int, **more: Any) -> dict[str, Any]:
         return {"ErrorEquals": [error], "MaxAttempts": attempts, "IntervalSeconds": 2, "MaxDelaySeconds": 20, **more}
 
-    # Other functions can use up the account's concurrency for a long time. These attempts span the hour.
+    # Other functions can use up the account's concurrency for a long time. These retries last for an hour.
     throttled = retry("Lambda.TooManyRequestsException", 400, JitterStrategy="FULL")
 
     def catch(state: str) -> list[dict[str, Any]]:

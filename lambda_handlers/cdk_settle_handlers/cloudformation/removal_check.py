@@ -34,7 +34,7 @@ from ..runtime.removal_rules import (
     max_wait_for_workloads,
     refuse_rename_of_protected_resource,
     removal_refused_error,
-    resources_awaiting_deletion,
+    retiring_resources_awaiting_deletion,
     still_awaiting_deletion_message,
 )
 from ..runtime.run import MAX_READ_LAG_SECONDS, ResourceRequest
@@ -48,13 +48,13 @@ from .waiter import CustomResourceEvent
 
 REMOVAL_CHECK_PHYSICAL_ID = "settle:removal-check"
 
-_UPDATES_CHECKED_EVENT = JournalEventKey("updates")
+_RESOURCE_UPDATES_CHECKED_EVENT = JournalEventKey("updates")
 _WAITED_FOR_WORKLOADS_EVENT = JournalEventKey("waited")
 _IAM_PROPAGATION_TIMER = JournalTimerKey("denied")
 
 
 class RemovalCheckHandler(PreUpdateCheckHandler):
-    def response_without_check(self) -> RequestSucceeded:
+    def response_if_check_is_skipped(self) -> RequestSucceeded:
         return RequestSucceeded(REMOVAL_CHECK_PHYSICAL_ID)
 
     def run_step(self, manager: AnyResourceManager) -> PollAgain | RequestSucceeded:
@@ -73,7 +73,7 @@ def _check_stack_update_is_safe(
     run = manager.run
     run.checkpoint.history.delete_reason = DeleteReason.CLEAN_UP.value
     # The progress is saved, so that a throttled step need not check the same resources again.
-    passed, waits = run.checkpoint.searches.checked, []
+    passed, waits = run.checkpoint.searches.examined_resource_ids, []
     for held in (one for one in _resources_removed_by_update(stacks, event) if one.physical_id not in passed):
         if not run.has_time_left:
             return PollAgain("checking the resources that this update removes", 0)
@@ -81,14 +81,14 @@ def _check_stack_update_is_safe(
             waits.append(waiting)
         else:
             passed.append(held.physical_id)
-    if not run.event_count(_UPDATES_CHECKED_EVENT) and (
+    if not run.times_recorded_in_checkpoint(_RESOURCE_UPDATES_CHECKED_EVENT) and (
         waiting := _check_resource_updates_are_safe(manager, stacks, event)
     ):
         return waiting
     if waits:
-        run.record_event(_WAITED_FOR_WORKLOADS_EVENT)
+        run.record_in_checkpoint(_WAITED_FOR_WORKLOADS_EVENT)
         return waits[0]
-    if run.event_count(_WAITED_FOR_WORKLOADS_EVENT):
+    if run.times_recorded_in_checkpoint(_WAITED_FOR_WORKLOADS_EVENT):
         run.clear_journal_entries(_WAITED_FOR_WORKLOADS_EVENT)
         passed.clear()
         return PollAgain("making sure that no other resource has been given work meanwhile", 0)
@@ -107,12 +107,12 @@ def _check_resource_updates_are_safe(
     # A denied read is no failure here, because each resource's own Update repeats these checks.
     with ignoring_aws_error(ACCESS_DENIED_PATTERN):
         for manager in update_check.managers_of_updated_resources(checker, stacks, event):
-            if (key := f"update of {manager.request.physical_id}") not in run.checkpoint.searches.checked:
+            if (key := f"update of {manager.request.physical_id}") not in run.checkpoint.searches.examined_resource_ids:
                 update_check.check_update_is_safe(manager)
-                run.checkpoint.searches.checked.append(key)
+                run.checkpoint.searches.examined_resource_ids.append(key)
                 if not run.has_time_left:
                     return PollAgain("checking the resources that this update changes", 0)
-    run.record_event(_UPDATES_CHECKED_EVENT)
+    run.record_in_checkpoint(_RESOURCE_UPDATES_CHECKED_EVENT)
     return None
 
 
@@ -150,9 +150,9 @@ def _check_resource_may_be_removed(
     has_time = checker.run.elapsed < max_wait_for_workloads(manager.desired)
     if is_retained:
         return _check_removal_of_retained_resource(
-            manager, path, has_time=has_time, is_renamed=_update_creates_another_resource(stacks, event)
+            manager, path, has_time=has_time, is_renamed=_update_adds_new_resource(stacks, event)
         )
-    for live in filter(None, (manager.describe_one(held.physical_id), *resources_awaiting_deletion(manager))):
+    for live in filter(None, (manager.describe_one(held.physical_id), *retiring_resources_awaiting_deletion(manager))):
         if live.is_deleting_or_deleted or delete_action_for(manager, live) is not DeleteAction.DELETE:
             continue
         ids = logical_ids_using_resource(live, event["ResourceProperties"].get("Users", []))
@@ -175,14 +175,14 @@ def _check_removal_of_retained_resource(
     live = manager.describe_one(str(manager.request.physical_id)) if is_renamed else None
     if live and not live.is_deleting_or_deleted and delete_action_for(manager, live) is DeleteAction.DELETE:
         refuse_rename_of_protected_resource(manager, live, path)
-    for earlier in (one for one in resources_awaiting_deletion(manager) if not one.is_deleting_or_deleted):
+    for earlier in (one for one in retiring_resources_awaiting_deletion(manager) if not one.is_deleting_or_deleted):
         if not has_time:
             raise TerminalError(still_awaiting_deletion_message(manager, earlier))
         return PollAgain(f"{earlier.name} is still retiring, and its construct is to be removed", WORKLOAD_POLL_SECONDS)
     return None
 
 
-def _update_creates_another_resource(stacks: CloudFormationStacks, event: CustomResourceEvent) -> bool:
+def _update_adds_new_resource(stacks: CloudFormationStacks, event: CustomResourceEvent) -> bool:
     held = {one.owner.logical_id for one in stacks.current_resources(event["StackId"])}
     return not held.issuperset(event["ResourceProperties"].get("Launched", []))
 
@@ -198,22 +198,22 @@ def _resources_removed_by_update(
     if "Stacks" in properties:
         roles = {one["Path"]: one["Role"] for one in properties["Stacks"]}
         with ignoring_aws_error(ACCESS_DENIED_PATTERN):
-            yield from _resources_in_unchecked_stacks(stacks, stacks.root_stack_id(own), "/", roles)
+            yield from _resources_in_stacks_without_removal_check(stacks, stacks.root_stack_id(own), "/", roles)
 
 
-def _resources_in_unchecked_stacks(
+def _resources_in_stacks_without_removal_check(
     stacks: CloudFormationStacks, stack_id: str, path: str, roles: Mapping[str, str]
 ) -> Iterator[StackResourceState]:
-    """Our resources in the stacks that no longer have a removal check, and so no longer declare any."""
+    """Yield the cdk-settle resources of the stacks that drop their removal check, and so remove all such resources."""
     for held in stacks.current_resources(stack_id):
         if held.type in KINDS and roles.get(path) != STACK_WITH_REMOVAL_CHECK:
             yield held
         elif held.type == NESTED_STACK_RESOURCE_TYPE and held.physical_id:
             nested = f"{path}{held.owner.logical_id}/"
             if nested not in roles and not _has_retain_deletion_policy(stacks.metadata(held.owner)):
-                yield from _resources_in_unchecked_stacks(stacks, held.physical_id, nested, {})
+                yield from _resources_in_stacks_without_removal_check(stacks, held.physical_id, nested, {})
             elif roles.get(nested, STACK_OUTSIDE_APP) != STACK_OUTSIDE_APP:
-                yield from _resources_in_unchecked_stacks(stacks, held.physical_id, nested, roles)
+                yield from _resources_in_stacks_without_removal_check(stacks, held.physical_id, nested, roles)
 
 
 def _has_retain_deletion_policy(metadata: Mapping[str, Any]) -> bool:

@@ -23,7 +23,7 @@ from .waiter import CustomResourceEvent, stack_resource_of_event
 
 
 class CfnRequestHandler(ABC):
-    """One is made for each invocation of the function."""
+    """A new request handler is created for each invocation of the Lambda function."""
 
     is_deferred_delete: ClassVar[bool] = False
 
@@ -82,7 +82,7 @@ class CfnRequestHandler(ABC):
         )
 
     def running_request_counter(self) -> Callable[[], tuple[int, int]] | None:
-        """A request without one does not wait for the stack's other requests, which suits one that makes few calls."""
+        """A request that makes few AWS calls has no counter, and so never waits for the stack's other requests."""
         return None
 
 
@@ -94,7 +94,7 @@ class PreUpdateCheckHandler(CfnRequestHandler):
         return KINDS[self.properties[RESOURCE_TYPE_PROPERTY]]
 
     @abstractmethod
-    def response_without_check(self) -> RequestSucceeded: ...
+    def response_if_check_is_skipped(self) -> RequestSucceeded: ...
 
     def immediate_response(self) -> RequestSucceeded | None:
         """During an update every request starts an execution, so that an event delivered twice gets one response."""
@@ -102,7 +102,7 @@ class PreUpdateCheckHandler(CfnRequestHandler):
         is_in_an_update = request_type == "Update" or (
             request_type == "Create" and not self.stacks.is_being_created_or_deleted(self.event["StackId"])
         )
-        return None if is_in_an_update else self.response_without_check()
+        return None if is_in_an_update else self.response_if_check_is_skipped()
 
     def response_if_execution_cannot_start(self, manager: AnyResourceManager) -> RequestSucceeded | None:
-        return None if self.stacks.is_updating(self.event["StackId"]) else self.response_without_check()
+        return None if self.stacks.is_updating(self.event["StackId"]) else self.response_if_check_is_skipped()

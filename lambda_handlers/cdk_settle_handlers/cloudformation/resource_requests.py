@@ -24,7 +24,7 @@ from ..runtime.run import ResourceRequest
 from ..runtime.teardown import handle_delete_request, run_deferred_delete_step
 from .earlier_requests import EarlierCfnRequests
 from .executions import StateMachineExecutions
-from .protocol import DEFERRED_DELETE_EVENT_KEY, EXTRA_WAIT_COUNT_PROPERTY
+from .protocol import DEFERRED_DELETE_EVENT_KEY, TIMEOUT_CONTINUATION_COUNT_PROPERTY
 from .request_handler import CfnRequestHandler
 
 _EXECUTION_RESTART_DELAY_SECONDS = 900
@@ -36,16 +36,16 @@ class ResourceLifecycleHandler(CfnRequestHandler):
         earlier = EarlierCfnRequests(manager, self.event, self.executions)
         if waiting := earlier.find_and_stop():
             return waiting
-        earlier.add_their_properties_to_request()
+        earlier.add_earlier_declarations_to_request()
         if self.event["RequestType"] == "Delete":
             return handle_delete_request(manager)
-        _extend_deadline_past_the_hour(manager)
+        _extend_deadline_past_cfn_timeout(manager)
         if manager.run.checkpoint.stage is RequestStage.PLAN and not manager.run.rolling_back:
             self._validate_properties(manager)
         return create_or_update_resource(manager)
 
     def response_if_execution_cannot_start(self, manager: AnyResourceManager) -> RequestSucceeded | None:
-        if not EarlierCfnRequests(manager, self.event, self.executions).undone_request_never_started():
+        if not EarlierCfnRequests(manager, self.event, self.executions).rolls_back_request_that_never_started():
             return None
         if self.event["RequestType"] == "Delete":
             return RequestSucceeded()
@@ -65,7 +65,7 @@ class ResourceLifecycleHandler(CfnRequestHandler):
         except InvalidPropertyValue as problem:
             raise TerminalError(f"{problem}.") from None
         if too_long := too_few_timeout_continuations_error(
-            manager.desired.timeout, int(self.properties.get(EXTRA_WAIT_COUNT_PROPERTY, 0))
+            manager.desired.timeout, int(self.properties.get(TIMEOUT_CONTINUATION_COUNT_PROPERTY, 0))
         ):
             raise TerminalError(f"{too_long}.")
 
@@ -89,11 +89,11 @@ class DeferredDeleteHandler(CfnRequestHandler):
         return run_deferred_delete_step(manager)
 
 
-def _extend_deadline_past_the_hour(manager: AnyResourceManager) -> None:
+def _extend_deadline_past_cfn_timeout(manager: AnyResourceManager) -> None:
     """A rollback gets as much time as the update that it undoes."""
     checkpoint, request = manager.run.checkpoint, manager.request
     declarations = request.declarations if manager.run.rolling_back else [request.desired]
     longest = max(one.timeout for one in declarations)
-    if timeout_continuation_resources_needed(longest) and not checkpoint.long_running.answer_by:
-        checkpoint.long_running.answer_by = checkpoint.schedule.deadline
+    if timeout_continuation_resources_needed(longest) and not checkpoint.long_running.cfn_response_deadline:
+        checkpoint.long_running.cfn_response_deadline = checkpoint.schedule.deadline
         checkpoint.schedule.deadline += longest - cfn_request_time_limit(request.desired.timeout)

@@ -20,7 +20,7 @@ _TRUNCATION_SUFFIX = " [cut short; the log has the rest]"
 HttpPutFunction = Callable[[str, bytes], int]
 
 
-class NotDelivered(Exception):
+class CfnResponseNotDelivered(Exception):
     """The response did not reach CloudFormation. The message omits the signed URL, which allows forging one."""
 
 
@@ -77,9 +77,9 @@ class CfnResponseSender(CfnResource):
         try:
             status = self._put(url, body)
         except Exception as error:
-            raise NotDelivered(f"the answer did not reach CloudFormation: {type(error).__name__}") from None
+            raise CfnResponseNotDelivered(f"the answer did not reach CloudFormation: {type(error).__name__}") from None
         if not 200 <= status < 300:
-            raise NotDelivered(f"CloudFormation's response URL answered with status {status}")
+            raise CfnResponseNotDelivered(f"CloudFormation's response URL answered with status {status}")
 
 
 def _response_body_within_size_limit(response: Mapping[str, Any], reason: str) -> bytes:

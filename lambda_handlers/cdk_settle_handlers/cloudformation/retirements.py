@@ -35,7 +35,7 @@ class StepFunctionsRelatedExecutions:
         self._aws, self._event, self._history, self._executions = aws, event, history, executions
 
     def checkpoint_of_undone_request(self) -> tuple[RequestCheckpoint | None, bool]:
-        arn = self._history.undone_execution
+        arn = self._history.rolled_back_execution_arn
         if progress := arn and self._executions.last_saved_progress(arn):
             return RequestCheckpoint.from_json(progress["Memo"]), "Answer" in progress
         return None, False
@@ -60,20 +60,24 @@ class StepFunctionsRelatedExecutions:
         _start_deferred_delete_execution(self._aws, event, self._aws.deadline.clock())
 
     def ids_awaiting_deletion(self, owner: ResourceOwner) -> list[str]:
-        # The request's first step has already listed those of its own logical id.
+        # The request's first step has already listed the delete executions of its own logical id.
         is_own = owner == waiter.stack_resource_of_event(self._event)
-        arns = self._history.retirement_executions if is_own else self._executions.unfinished_deferred_deletes(owner)
+        arns = (
+            self._history.retirement_delete_execution_arns
+            if is_own
+            else self._executions.unfinished_deferred_deletes(owner)
+        )
         events = (self._executions.read_request(arn).event for arn in arns)
         return sorted({event["PhysicalResourceId"] for event in events if event})
 
     def stop_deferred_deletes(self) -> None:
-        if self._history.retirement_executions:
+        if self._history.retirement_delete_execution_arns:
             for arn, is_running in self._executions.unfinished_deferred_deletes(
                 waiter.stack_resource_of_event(self._event)
             ).items():
                 if is_running:
                     waiter.stop_execution(self._aws, arn)
-        self._history.retirement_executions = []
+        self._history.retirement_delete_execution_arns = []
 
 
 def start_next_deferred_delete_execution(aws: AwsClients, event: CustomResourceEvent, now: float) -> None:
@@ -87,6 +91,6 @@ def _start_deferred_delete_execution(aws: AwsClients, event: CustomResourceEvent
         RequestTiming(now, now + MAX_EXECUTION_SECONDS),
         RequestStage.DELETE,
         history=RequestHistory(delete_reason=event[DEFERRED_DELETE_EVENT_KEY]["Occasion"]),
-        long_running=LongRequestState(answered=True),
+        long_running=LongRequestState(has_sent_early_cfn_response=True),
     )
     waiter.start_execution(aws, event, checkpoint)

@@ -79,7 +79,7 @@ class CloudFormationStacks(StackReader):
     ) -> bool:
         held = {one.physical_id: one for one in self.current_resources(owner.stack_id)}
         own = self.physical_ids_in_stack_tree(owner.stack_id)
-        old, new = _with_role_names(given_up) & own, _with_role_names(successors) & own
+        old, new = _with_role_names_from_arns(given_up) & own, _with_role_names_from_arns(successors) & own
         if not old:
             # A native resource that was replaced may be listed only under its new id.
             return any(one not in held or held[one].status != "CREATE_COMPLETE" for one in new)
@@ -165,6 +165,6 @@ class CloudFormationStacks(StackReader):
         return False
 
 
-def _with_role_names(ids: Collection[str]) -> set[str]:
+def _with_role_names_from_arns(ids: Collection[str]) -> set[str]:
     """Add the name of each ARN, since the physical id of an IAM role is its name."""
     return {spelling for one in ids for spelling in (one, one.rpartition("/")[2])}

@@ -42,7 +42,7 @@ def execution_name_prefix(owner: ResourceOwner) -> str:
 
 
 def execution_name(event: CustomResourceEvent) -> str:
-    """A second delivery of the event gets the same name, which Step Functions refuses. It has at most 80 characters."""
+    """A repeated event gets the same execution name, which Step Functions refuses. A name has at most 80 characters."""
     prefix = execution_name_prefix(stack_resource_of_event(event))
     if DEFERRED_DELETE_EVENT_KEY in event:
         return (
@@ -53,7 +53,7 @@ def execution_name(event: CustomResourceEvent) -> str:
 
 
 def start_execution(aws: AwsClients, event: CustomResourceEvent, checkpoint: RequestCheckpoint) -> None:
-    """The execution is the lock on the request, so nothing is written before it starts. This is safe to repeat."""
+    """Start the request's execution, which acts as a lock and so precedes any write. A repeated call is safe."""
     with ignoring_aws_error("^ExecutionAlreadyExists"):
         aws.client("stepfunctions").start_execution(
             stateMachineArn=event["ResourceProperties"][STATE_MACHINE_ARN_PROPERTY],

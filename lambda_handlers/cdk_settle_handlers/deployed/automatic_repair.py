@@ -33,9 +33,9 @@ class AutomaticDriftRepair:
         }
         if reason := self._reason_to_repair_nothing():
             reasons = dict.fromkeys(fixable, reason)
-        self.not_repaired = {path: why for path, why in reasons.items() if why}
+        self.unrepaired_reason_by_path = {path: why for path, why in reasons.items() if why}
         """Why a difference is not repaired, by its path."""
-        self.has_repairable_drift = bool(fixable - self.not_repaired.keys())
+        self.has_repairable_drift = bool(fixable - self.unrepaired_reason_by_path.keys())
 
     @property
     def repair_operation(self) -> ResourceOperation:

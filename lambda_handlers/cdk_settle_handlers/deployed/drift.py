@@ -1,4 +1,4 @@
-"""Compares what a deployed stack declares with the live resources. It only reads."""
+"""Compares what a deployed stack declares with the live resources, and writes nothing."""
 
 from __future__ import annotations
 
@@ -160,7 +160,7 @@ class _DriftDetector:
             )
             return
         if not manager.request.owner.owns(live.tags):
-            yield (lost := self._ownership_tag_finding(live))
+            yield (lost := self._wrong_marker_tags_finding(live))
             if not lost.is_fixable:
                 return
         if live.phase is LifecyclePhase.FAILED:
@@ -178,10 +178,10 @@ class _DriftDetector:
             yield from self._setting_findings(live)
             if isinstance(manager, ReportsOutsideChanges):
                 yield from self._overridden_setting_findings(manager.overridden_settings(live))
-                added = manager.added_parts(live)
+                added = manager.parts_added_outside_stack(live)
                 self._notes = [f"{one} was added outside the stack, and is left alone" for one in added]
 
-    def _ownership_tag_finding(self, live: LiveResource) -> DriftFinding:
+    def _wrong_marker_tags_finding(self, live: LiveResource) -> DriftFinding:
         owner = self._declaration.owner
         wrong = [
             PropertyDifference(f"tags.{key}", live.tags.get(key), value)

@@ -46,5 +46,5 @@ def find_possible_duplicate_resources(
 
     if isinstance(reader, SearchesByTags):
         with suppress(_TaggingApiUnavailable):
-            return list(reader.possible_duplicates(physical_ids, arns_with_stack_tag))
+            return list(reader.find_candidates_with_same_marker_tags(physical_ids, arns_with_stack_tag))
     return list(reader.search())

@@ -2,4 +2,4 @@
 
 
 class CommandError(Exception):
-    """The message says what is wrong, then what to do. It is printed as one line."""
+    """The error's message is printed as one line, and says what is wrong and then what to do."""

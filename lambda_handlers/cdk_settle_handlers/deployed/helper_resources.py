@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from ..cloudformation.protocol import (
     ARNS_IN_USE_RESOURCE_TYPE,
-    EXTRA_WAIT_RESOURCE_TYPE,
     REMOVAL_CHECK_RESOURCE_TYPE,
+    TIMEOUT_CONTINUATION_RESOURCE_TYPE,
 )
 from ..model.types import ValuesByName
 
@@ -15,16 +15,18 @@ def is_helper_resource(logical_id: str, type_name: str) -> bool:
     is_handle = type_name == "AWS::CloudFormation::WaitConditionHandle" and "ReplacedIfThisChanges" in logical_id
     return is_handle or type_name in (
         "AWS::CDK::Metadata",
-        EXTRA_WAIT_RESOURCE_TYPE,
+        TIMEOUT_CONTINUATION_RESOURCE_TYPE,
         ARNS_IN_USE_RESOURCE_TYPE,
         REMOVAL_CHECK_RESOURCE_TYPE,
     )
 
 
-def resolve_forwarded_get_att(template: ValuesByName, logical_id: str, attribute: str | None) -> tuple[str, str | None]:
-    """Follow an Fn::GetAtt through a custom resource that only extends a wait, to the resource with the attribute."""
+def resolve_get_att_through_timeout_continuation(
+    template: ValuesByName, logical_id: str, attribute: str | None
+) -> tuple[str, str | None]:
+    """Follow an Fn::GetAtt through a continuation custom resource, to the resource that has the attribute."""
     definition = template.get("Resources", {}).get(logical_id, {})
-    if definition.get("Type") == EXTRA_WAIT_RESOURCE_TYPE:
+    if definition.get("Type") == TIMEOUT_CONTINUATION_RESOURCE_TYPE:
         match definition.get("Properties", {}).get("Attributes", {}).get(attribute):
             case {"Fn::GetAtt": [str(continued), str(its_attribute)]}:
                 return continued, its_attribute

@@ -1,4 +1,4 @@
-"""Fixes the drift that a user has approved, in place. It never creates or replaces a resource."""
+"""Fixes the drift that a user has approved, in place, and never creates or replaces a resource."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from ..runtime.manager import AnyResourceManager
 from ..runtime.outcomes import RequestPending, RequestSucceeded
 from ..runtime.plan import not_owned_error
 from ..runtime.selection import SelectedChanges, select_changes_to_apply
-from ..runtime.teardown import restore_ownership_tags
+from ..runtime.teardown import restore_marker_tags
 from .account import Account
 from .findings import DriftFinding, DriftProblem, DriftReport, ResourceDrift
 from .stacks import DeployedStack
@@ -76,7 +76,7 @@ def run_drift_repair_step(
             return RequestSucceeded(note=str(remains))
         raise TerminalError(f"{live or 'it disappeared'}. Run `cdk-settle drift {stack.name}` to see what to do.")
     if manager.request.owner.lacks_some_marker_tags(live.tags):
-        return restore_ownership_tags(manager, live)
+        return restore_marker_tags(manager, live)
     if not manager.request.owner.owns(live.tags):
         raise not_owned_error(manager, live)
     return fix_settings(manager, live)

@@ -11,7 +11,7 @@ from typing import Any
 from botocore.exceptions import BotoCoreError, ClientError
 
 from ..aws.errors import describe_error
-from ..aws.retries import Deadline, OutOfTime
+from ..aws.retries import Deadline, DeadlineTooCloseError
 from ..deployed import automatic_repair, drift
 from ..deployed.account import Account
 from ..deployed.difference import PropertyDifference
@@ -34,8 +34,8 @@ class ResourceDriftResult:
 
     drift: ResourceDrift
     """The resource's drift after any repair."""
-    fixed: Sequence[PropertyDifference] = ()
-    not_repaired: Mapping[str, str] = field(default_factory=dict)
+    fixed_differences: Sequence[PropertyDifference] = ()
+    unrepaired_reason_by_path: Mapping[str, str] = field(default_factory=dict)
     """Why a difference was not repaired, by its path."""
     repair_message: str = ""
     """The error or the notice from the resource's repair."""
@@ -45,28 +45,32 @@ class ResourceDriftResult:
 class DriftCheckResult:
     resources: dict[str, ResourceDriftResult] = field(default_factory=dict)
     """The result for each resource, by address."""
-    not_checked: dict[str, str] = field(default_factory=dict)
+    unchecked_reason_by_part: dict[str, str] = field(default_factory=dict)
     """The reason for each part that could not be checked."""
     is_deploying: bool = False
 
     @property
-    def drifted(self) -> list[ResourceDriftResult]:
+    def drifted_resources(self) -> list[ResourceDriftResult]:
         """During a deploy nothing counts as drift, since the deploy may have caused the difference."""
         return [] if self.is_deploying else [one for one in self.resources.values() if one.drift.findings]
 
     @property
-    def repaired(self) -> list[ResourceDriftResult]:
+    def repaired_resources(self) -> list[ResourceDriftResult]:
         """A repair that only stopped because a deploy started is not reported."""
-        return [one for one in self.resources.values() if one.fixed or (one.repair_message and not self.is_deploying)]
+        return [
+            one
+            for one in self.resources.values()
+            if one.fixed_differences or (one.repair_message and not self.is_deploying)
+        ]
 
     @property
     def drift_count(self) -> int | None:
         """The number of drifted resources, or None if the check cannot tell whether there are any."""
-        return len(self.drifted) or (None if self.is_deploying or self.not_checked else 0)
+        return len(self.drifted_resources) or (None if self.is_deploying or self.unchecked_reason_by_part else 0)
 
     @property
     def needs_notification(self) -> bool:
-        return bool(self.drifted or self.repaired or self.not_checked)
+        return bool(self.drifted_resources or self.repaired_resources or self.unchecked_reason_by_part)
 
 
 class StackDriftChecker:
@@ -86,10 +90,10 @@ class StackDriftChecker:
 
     def _skip_during_deploy(self, busy: DeployedStack) -> None:
         # Errors are dropped, since the deploy may be changing this function's permissions.
-        self._result.is_deploying, self._result.not_checked = True, {}
+        self._result.is_deploying, self._result.unchecked_reason_by_part = True, {}
         hours = (self._clock() - busy.last_deploy_time.timestamp()) / 3600
         if hours > MAX_DEPLOY_HOURS and busy.status != "DELETE_IN_PROGRESS":
-            self._result.not_checked[f"stack {busy.name}"] = (
+            self._result.unchecked_reason_by_part[f"stack {busy.name}"] = (
                 f"it is still {busy.status}, {hours:.0f} hours into a deploy"
             )
 
@@ -127,7 +131,9 @@ class StackDriftChecker:
         )
         for address, plan in plans.items():
             resources[address] = replace(
-                resources[address], not_repaired=plan.not_repaired, repair_message=remarks.get(address, "")
+                resources[address],
+                unrepaired_reason_by_path=plan.unrepaired_reason_by_path,
+                repair_message=remarks.get(address, ""),
             )
             if address in due:
                 with self._recording_errors(f"the repair of {address}"):
@@ -138,8 +144,10 @@ class StackDriftChecker:
         if now.live is None or now.live.is_deleting_or_deleted:
             return replace(before, drift=now)
         remaining = {one.path for one in now.differences}
-        fixed = [one for one in before.drift.differences if one.path not in (*remaining, *before.not_repaired)]
-        return replace(before, drift=now, fixed=fixed)
+        fixed = [
+            one for one in before.drift.differences if one.path not in (*remaining, *before.unrepaired_reason_by_path)
+        ]
+        return replace(before, drift=now, fixed_differences=fixed)
 
     @contextmanager
     def _recording_errors(self, what: str) -> Iterator[None]:
@@ -148,11 +156,11 @@ class StackDriftChecker:
         except StackBusy:
             raise
         except Exception as error:
-            self._result.not_checked[what] = _error_message(error)
+            self._result.unchecked_reason_by_part[what] = _error_message(error)
 
 
 def _error_message(error: Exception) -> str:
-    if isinstance(error, OutOfTime):
+    if isinstance(error, DeadlineTooCloseError):
         return "the check ran out of time"
     if isinstance(error, CommandError | TerminalError | TryLater):
         return str(error)

@@ -12,7 +12,7 @@ from ..runtime.step import log
 from .handler import DriftCheckLambdaHandler
 from .protocol import DriftCheckSettings
 
-logging.basicConfig(format="%(message)s")  # This has no effect if the Lambda runtime has set up logging.
+logging.basicConfig(format="%(message)s")  # This call has no effect if the Lambda runtime has set up logging.
 log.setLevel(logging.INFO)
 
 handle = DriftCheckLambdaHandler(

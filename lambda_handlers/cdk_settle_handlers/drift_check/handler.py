@@ -1,4 +1,4 @@
-"""Runs a drift check and publishes its result. It also serves the custom resource that sends the first heartbeat."""
+"""Runs a drift check and publishes the result, and serves the custom resource that sends the first heartbeat metric."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ RESERVED_FOR_REPORT_SECONDS = 90
 _REPORT_RETRY_POLICY = RetryPolicy(lambda error, attempts: attempts < 3 and (is_throttled(error) or is_outage(error)))
 
 
-class CheckIncomplete(Exception):
+class DriftCheckIncompleteError(Exception):
     """Raised so that Lambda's error metric, which an alarm watches, also counts an incomplete check."""
 
 
@@ -56,8 +56,8 @@ class DriftCheckLambdaHandler:
             metrics.publish(result.drift_count)
         finally:
             self._publish_to_topic(result, subject, text, end)
-        if result.not_checked:
-            raise CheckIncomplete(message.summarize_unchecked_resources(result))
+        if result.unchecked_reason_by_part:
+            raise DriftCheckIncompleteError(message.summarize_unchecked_resources(result))
         return {"drifted": result.drift_count, "report": text}
 
     def _publish_to_topic(self, result: DriftCheckResult, subject: str, text: str, end: Deadline) -> None:

@@ -24,37 +24,43 @@ def notification_subject(stack_name: str, result: DriftCheckResult) -> str:
 def notification_body(stack_name: str, result: DriftCheckResult) -> str:
     """The parts that were not checked come first, so that truncation never removes them."""
     sections = {
-        "Not checked": [f"  {what}: {why}" for what, why in result.not_checked.items()],
+        "Not checked": [f"  {what}: {why}" for what, why in result.unchecked_reason_by_part.items()],
         "Repairs": [
-            line for one in result.repaired for line in _redact_secrets_in_lines(one, _repair_report_lines(one))
+            line
+            for one in result.repaired_resources
+            for line in _redact_secrets_in_lines(one, _repair_report_lines(one))
         ],
-        "Drifted": [line for one in result.drifted for line in _redact_secrets_in_lines(one, _drift_report_lines(one))],
+        "Drifted": [
+            line for one in result.drifted_resources for line in _redact_secrets_in_lines(one, _drift_report_lines(one))
+        ],
     }
     lines = [f"{_drift_report_headline(result)} in stack {stack_name}."]
     for title, body in sections.items():
         lines += ["", f"{title}:", *body] if body else []
-    if result.drifted:
+    if result.drifted_resources:
         lines += ["", f"`cdk-settle reconcile {stack_name}` shows what can change in place, and asks before it does."]
     return "\n".join(_truncate_to_sns_limit(lines, stack_name))
 
 
 def summarize_unchecked_resources(result: DriftCheckResult) -> str:
-    return f"not checked: {list_first_few([f'{what} ({why})' for what, why in result.not_checked.items()])}"
+    return (
+        f"not checked: {list_first_few([f'{what} ({why})' for what, why in result.unchecked_reason_by_part.items()])}"
+    )
 
 
 def _drift_report_headline(result: DriftCheckResult) -> str:
-    if result.drifted:
-        return "Drift found by an incomplete check" if result.not_checked else "Drift found"
-    if result.not_checked:
+    if result.drifted_resources:
+        return "Drift found by an incomplete check" if result.unchecked_reason_by_part else "Drift found"
+    if result.unchecked_reason_by_part:
         return "Drift check incomplete"
     if result.is_deploying:
         return "Drift check skipped during a deploy"
-    return "Drift repaired" if result.repaired else "No drift"
+    return "Drift repaired" if result.repaired_resources else "No drift"
 
 
 def _repair_report_lines(checked: ResourceDriftResult) -> Iterator[str]:
     yield _resource_heading(checked)
-    yield from (f"    {_format_difference(one, 'was')}" for one in checked.fixed)
+    yield from (f"    {_format_difference(one, 'was')}" for one in checked.fixed_differences)
     if checked.repair_message:
         yield f"    {checked.repair_message}"
 
@@ -63,7 +69,7 @@ def _drift_report_lines(checked: ResourceDriftResult) -> Iterator[str]:
     for finding in checked.drift.findings:
         yield f"{_resource_heading(checked)}: {finding.summary}"
         for difference in finding.differences:
-            why = checked.not_repaired.get(difference.path)
+            why = checked.unrepaired_reason_by_path.get(difference.path)
             yield f"    {_format_difference(difference, 'is')}" + (f". Not repaired: {why}" if why else "")
         if finding.advice:
             yield f"    {finding.advice} {finding.command or ''}".rstrip()

@@ -1,1 +1,1 @@
-"""Ownership, the plan and the reconcile step. It knows no AWS service."""
+"""This package has the create, update and delete logic that all resource types share. It names no AWS service."""

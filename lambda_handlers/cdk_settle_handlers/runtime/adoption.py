@@ -1,4 +1,4 @@
-"""An adoption resets nothing. It is refused if it would change a setting that the declaration leaves out."""
+"""Refuses to adopt an existing resource if that would reset a setting which the declaration leaves out."""
 
 from __future__ import annotations
 

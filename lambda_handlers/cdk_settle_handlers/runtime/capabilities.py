@@ -17,11 +17,11 @@ if TYPE_CHECKING:
     from .outcomes import RequestPending
 
 TaggedArnLookup = Callable[[str], Collection[str]]
-"""Gives the ARNs of a resource type that carry a stack's marker tags. It lags, and lists deleted resources too."""
+"""This lookup gives the ARNs with a stack's marker tags. Its results can be stale, and include deleted resources."""
 
 
 class AllowsDuplicateNames(ABC):
-    """For a service that lets several resources have one name, and cannot describe one by its name."""
+    """The AWS service lets several resources share a name, and cannot describe a resource by its name."""
 
     @abstractmethod
     def find_by_name(self, name: str, since: float | None) -> list[LiveResource]:
@@ -33,21 +33,23 @@ class AllowsDuplicateNames(ABC):
 
 
 class SearchesByTags(ABC):
-    """For a service in which describing every resource of the Region costs too many calls."""
+    """The manager searches by tags, because describing every resource in the Region would take too many calls."""
 
     @abstractmethod
-    def possible_duplicates(self, physical_ids: Collection[str], tagged: TaggedArnLookup) -> Iterable[LiveResource]:
-        """At least the live resources that have the same marker tags as these."""
+    def find_candidates_with_same_marker_tags(
+        self, physical_ids: Collection[str], tagged: TaggedArnLookup
+    ) -> Iterable[LiveResource]:
+        """Return every live resource with the same marker tags as the given resources, and possibly others."""
 
 
 class ReadsInBulk(ABC):
     @abstractmethod
     def prefetch(self, resources: Sequence[LiveResource]) -> list[LiveResource]:
-        """The same resources, with what `diff` would otherwise read for each one."""
+        """Read in bulk the details that `diff` needs, and return the resources with those details."""
 
 
 class ReadsCreateOnlyValues(ABC):
-    """For a resource whose description lacks some of the settings that force a replacement."""
+    """The resource's Describe response lacks some of the settings that force a replacement."""
 
     @abstractmethod
     def create_only_values(self, live: LiveResource, described: ValuesByName) -> ValuesByName:
@@ -55,7 +57,7 @@ class ReadsCreateOnlyValues(ABC):
 
 
 class ReadsUpdatableValues(ABC):
-    """For a resource whose description does not give the values that a rollback should restore."""
+    """The resource's Describe response does not give the values that a rollback should restore."""
 
     @abstractmethod
     def updatable_values(self, live: LiveResource, declaration: Any, names: Sequence[str]) -> ValuesByName:
@@ -75,19 +77,19 @@ class DiagnosesFailures(ABC):
 
 
 class ReportsOutsideChanges(ABC):
-    """For a resource that others can change in ways that no deploy undoes."""
+    """The resource can be changed outside the stack in ways that no deploy undoes."""
 
     @abstractmethod
     def overridden_settings(self, live: LiveResource) -> Iterable[FieldChange]:
         """The create-only settings that someone has overridden on the running resource."""
 
     @abstractmethod
-    def added_parts(self, live: LiveResource) -> Iterable[str]:
-        """The parts that someone has added to the resource. They end with it."""
+    def parts_added_outside_stack(self, live: LiveResource) -> Iterable[str]:
+        """List the parts that were added outside the stack, and that are deleted with the resource."""
 
 
 class ReportsIamAccessInUse(ABC):
-    """For a resource that shares its IAM role with its replacement."""
+    """The resource shares its IAM role with its replacement."""
 
     @abstractmethod
     def access_in_use(
@@ -121,7 +123,7 @@ class RunsDeclaredWorkloads(ABC):
 
 
 class AutoTerminates(ABC):
-    """For a resource that can be declared to end after its work, and must then not be created again."""
+    """The resource can be declared to end after its work, and must then not be created again."""
 
     @abstractmethod
     def completed_normally(self, live: LiveResource | None) -> LiveResource | None:
@@ -136,23 +138,23 @@ class AutoTerminates(ABC):
         """What the id and the declaration tell of a resource that AWS no longer describes."""
 
 
-class HasUntransferableSettings(ABC):
+class LosesSettingsOnReplacement(ABC):
     checks_settings_before_recreating: ClassVar[bool] = False
     """Whether an adopted resource that has ended is created again only if it keeps all its settings."""
 
     @abstractmethod
-    def untransferable_settings(self, live: LiveResource) -> Iterable[str]:
+    def settings_a_replacement_would_lose(self, live: LiveResource) -> Iterable[str]:
         """The settings that no field declares, and that `create` cannot give to a replacement."""
 
 
 class DetectsAccidentalReplacement(ABC):
     @abstractmethod
-    def accidental_cause(self, live: LiveResource) -> str | None:
+    def unintended_replacement_cause(self, live: LiveResource) -> str | None:
         """What forces a replacement that the user probably did not intend, and how to avoid it."""
 
 
 class HasDeleteBlockers(ABC):
-    """For a resource with running work, protection or dependent resources."""
+    """Running work, deletion protection or dependent resources can block the resource's deletion."""
 
     @abstractmethod
     def delete_blockers(self, live: LiveResource) -> Sequence[DeleteBlocker[Any]]:

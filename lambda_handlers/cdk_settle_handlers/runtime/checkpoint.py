@@ -1,6 +1,6 @@
 """What a request remembers between steps.
 
-A step may die before its checkpoint is saved, so a resource is found again by its marker tags, never by this alone.
+A step may die before its checkpoint is saved, so a resource is found again by its marker tags, not only by a saved id.
 A Step Functions execution can outlast an upgrade of the handler, so the stored keys must never change.
 """
 
@@ -17,7 +17,7 @@ CHECKPOINT_VERSION = 1
 
 
 class RequestStage(StrEnum):
-    """Where a request is. It goes down this list, and skips the stages that it does not need."""
+    """A request goes through these stages in order, and skips the stages that it does not need."""
 
     FIND_EARLIER_REQUESTS = "survey"
     STOP_EARLIER_REQUESTS = "take-over"
@@ -61,30 +61,30 @@ class RequestHistory:
     executions_to_stop: list[str] = field(default_factory=list)
     abandoned_request_ids: list[str] = field(default_factory=list)
     """CloudFormation has given up on these requests, so what they created is deleted."""
-    abandoned_since: float | None = None
+    first_abandoned_request_start_time: float | None = None
     """When the first abandoned request started, if the start of each is known."""
-    candidate_names: list[str] = field(default_factory=list)
+    resource_names_in_earlier_requests: list[str] = field(default_factory=list)
     """The names and ids that earlier requests mention, by which their resources are found without a search."""
-    adopt_references: list[str] = field(default_factory=list)
+    adopt_values_in_earlier_requests: list[str] = field(default_factory=list)
     """The values of `adopt` in earlier requests."""
-    executions_with_declarations: list[str] = field(default_factory=list)
-    """The executions, newest first, whose declarations this request needs. Those are too long to store here."""
+    executions_with_earlier_declarations: list[str] = field(default_factory=list)
+    """The executions, newest first, whose properties this request needs. The properties are too long to save."""
     failed_request_id: str | None = None
     """The last request, if it failed and was not rolled back. After an early answer, the stack holds its resource."""
-    undone_execution: str | None = None
+    rolled_back_execution_arn: str | None = None
     """In a rollback, the execution of the request that is being undone."""
-    retirement_executions: list[str] = field(default_factory=list)
+    retirement_delete_execution_arns: list[str] = field(default_factory=list)
     """The unfinished executions that wait to delete the resources which this logical id had earlier."""
 
 
 @dataclass(repr=False, eq=False)
-class RequestJournal:
+class RequestProgressJournal:
     """What the request has done and observed. `journal_keys` has the types of the keys."""
 
     changes_sent_at: dict[str, float] = field(default_factory=dict)
-    times: dict[str, float] = field(default_factory=dict)
-    counts: dict[str, int] = field(default_factory=dict)
-    notices: dict[str, str] = field(default_factory=dict)
+    timestamps_by_key: dict[str, float] = field(default_factory=dict)
+    occurrence_counts_by_key: dict[str, int] = field(default_factory=dict)
+    user_messages_by_topic: dict[str, str] = field(default_factory=dict)
     """What the user must be told although the request succeeds."""
     awaited_work_ids: list[str] | None = None
     """The ids of the declared work that has yet to end. None until they are known."""
@@ -101,10 +101,10 @@ class InterruptedListing(TypedDict):
 class ResourceSearchProgress:
     """How far the request has got in searches that can be too long for one step."""
 
-    checked: list[str] = field(default_factory=list)
+    examined_resource_ids: list[str] = field(default_factory=list)
     """The ids that a search has examined, and need not examine again."""
     ids_of_other_owners: list[str] = field(default_factory=list)
-    leftover_id: str | None = None
+    abandoned_resource_id: str | None = None
     """The resource of an abandoned request that is being deleted."""
     interrupted_listings: dict[str, InterruptedListing] = field(default_factory=dict)
     """The listings that were throttled before their last page, by their query."""
@@ -123,31 +123,31 @@ class ConcurrentRequests:
     was_throttled: bool = False
     retry_at: float = 0
     """When this request may try again, if it was throttled."""
-    seconds_each: float = 0
-    """For how long each request that started earlier delays this one."""
+    delay_seconds_per_earlier_request: float = 0
+    """Each request that started earlier delays this request by this many seconds."""
 
 
 @dataclass(repr=False, eq=False)
 class RequestFailures:
-    may_have_written: bool = False
+    may_have_unrecorded_write: bool = False
     """A step died or a reply was lost, so a write may have happened that is not in the journal."""
-    crashes: int = 0
+    consecutive_crash_count: int = 0
     """How many steps have died in a row."""
-    recreations: int = 0
-    failure: str | None = None
-    """Why the request is in the UNDO stage."""
+    resource_recreation_count: int = 0
+    failure_reason: str | None = None
+    """The reason why the request failed, kept while the request deletes what it created."""
 
 
 @dataclass(repr=False, eq=False)
 class LongRequestState:
     """The state of a request that may go on after CloudFormation's limit of one hour."""
 
-    answer_by: float | None = None
+    cfn_response_deadline: float | None = None
     attributes: Mapping[str, str] = field(default_factory=dict)
     """The resource's attributes as last seen, so that answering in time takes no call."""
-    answered: bool = False
-    """Whether CloudFormation was sent an early success. Follow-up custom resources then report the real outcome."""
-    in_background: bool = False
+    has_sent_early_cfn_response: bool = False
+    """Whether CloudFormation was sent an early success. Continuation custom resources then report the outcome."""
+    continues_after_deploy: bool = False
     """Whether the request waits only for running jobs, in which case the deploy does not wait for the request."""
 
 
@@ -155,44 +155,58 @@ class LongRequestState:
 class SettingsForRollback:
     """What a rollback needs to know of an update. Values are as a template has them, by the name of their field."""
 
-    written: list[str] | None = None
+    written_field_and_tag_names: list[str] | None = None
     """The fields and tags that this request may have written. None until it has compared the resource."""
-    overwritten: dict[str, Any] = field(default_factory=dict)
+    values_before_update: dict[str, Any] = field(default_factory=dict)
     """The earlier values of the written fields, where they differ from the earlier declaration."""
-    scope: list[str] | None = None
+    fields_and_tags_to_restore: list[str] | None = None
     """In a rollback, the only fields and tags that this request may write."""
-    substitutes: dict[str, Any] = field(default_factory=dict)
+    values_overriding_declaration: dict[str, Any] = field(default_factory=dict)
     """The values that this request writes in place of the declared ones."""
 
 
-_STORED_KEYS = {
+_JSON_KEY_BY_FIELD_NAME = {
     "delete_reason": "occasion",
     "executions_to_stop": "to_stop",
     "abandoned_request_ids": "abandoned",
-    "abandoned_since": "since",
-    "candidate_names": "leads",
-    "adopt_references": "adoptees",
-    "executions_with_declarations": "history",
+    "first_abandoned_request_start_time": "since",
+    "resource_names_in_earlier_requests": "leads",
+    "adopt_values_in_earlier_requests": "adoptees",
+    "executions_with_earlier_declarations": "history",
     "failed_request_id": "failed",
-    "undone_execution": "undoes",
-    "retirement_executions": "retirements",
+    "rolled_back_execution_arn": "undoes",
+    "retirement_delete_execution_arns": "retirements",
     "changes_sent_at": "applied",
     "awaited_work_ids": "awaited",
     "ids_of_other_owners": "not_ours",
-    "leftover_id": "leftover",
+    "abandoned_resource_id": "leftover",
     "interrupted_listings": "listings",
     "arns_in_use": "access",
     "total": "peers",
     "started_earlier": "ahead",
     "retry_at": "turn_at",
-    "may_have_written": "unsure",
-    "recreations": "remakes",
+    "may_have_unrecorded_write": "unsure",
+    "resource_recreation_count": "remakes",
+    "timestamps_by_key": "times",
+    "occurrence_counts_by_key": "counts",
+    "user_messages_by_topic": "notices",
+    "examined_resource_ids": "checked",
+    "consecutive_crash_count": "crashes",
+    "failure_reason": "failure",
+    "has_sent_early_cfn_response": "answered",
+    "continues_after_deploy": "in_background",
+    "written_field_and_tag_names": "written",
+    "values_before_update": "overwritten",
+    "fields_and_tags_to_restore": "scope",
+    "values_overriding_declaration": "substitutes",
+    "delay_seconds_per_earlier_request": "seconds_each",
+    "cfn_response_deadline": "answer_by",
 }
 """The fields whose key in the JSON differs from their name."""
 _CHECKPOINT_SECTION_TYPES = {
     "schedule": RequestTiming,
     "history": RequestHistory,
-    "journal": RequestJournal,
+    "journal": RequestProgressJournal,
     "searches": ResourceSearchProgress,
     "concurrent": ConcurrentRequests,
     "faults": RequestFailures,
@@ -206,12 +220,12 @@ class RequestCheckpoint:
     schedule: RequestTiming
     stage: RequestStage = RequestStage.FIND_EARLIER_REQUESTS
     action: str | None = None
-    """What the plan chose. It is decided once, so that all steps of a request do the same thing."""
+    """The action, such as create or replace, is chosen once, so that all steps of a request do the same thing."""
     target_physical_id: str | None = None
     """The physical id of the resource that the action is about."""
-    last_seen: str = "nothing was observed yet"
+    last_observed_resource_state: str = "nothing was observed yet"
     history: RequestHistory = field(default_factory=RequestHistory)
-    journal: RequestJournal = field(default_factory=RequestJournal)
+    journal: RequestProgressJournal = field(default_factory=RequestProgressJournal)
     searches: ResourceSearchProgress = field(default_factory=ResourceSearchProgress)
     concurrent: ConcurrentRequests = field(default_factory=ConcurrentRequests)
     faults: RequestFailures = field(default_factory=RequestFailures)
@@ -225,13 +239,15 @@ class RequestCheckpoint:
     @property
     def deadline(self) -> float:
         """A request can go on past the hour only if it has a resource to name to CloudFormation."""
-        may_go_on = self.long_running.answered or self.can_respond_early
-        return self.schedule.deadline if may_go_on else self.long_running.answer_by or self.schedule.deadline
+        may_go_on = self.long_running.has_sent_early_cfn_response or self.can_respond_early
+        return (
+            self.schedule.deadline if may_go_on else self.long_running.cfn_response_deadline or self.schedule.deadline
+        )
 
     def to_json(self) -> dict[str, Any]:
-        """The fields of all parts stand side by side in one object."""
+        """The fields of all the checkpoint's sections are saved in one flat JSON object."""
         saved = {"version": CHECKPOINT_VERSION, "stage": self.stage.value, "action": self.action}
-        saved |= {"target": self.target_physical_id, "last_seen": self.last_seen}
+        saved |= {"target": self.target_physical_id, "last_seen": self.last_observed_resource_state}
         for part in (getattr(self, name) for name in _CHECKPOINT_SECTION_TYPES):
             saved |= {_json_key_of_field(one): getattr(part, one.name) for one in fields(part)}
         return saved
@@ -249,10 +265,10 @@ class RequestCheckpoint:
             stage=stage,
             action=saved["action"],
             target_physical_id=saved["target"],
-            last_seen=saved["last_seen"],
+            last_observed_resource_state=saved["last_seen"],
             **parts,
         )
 
 
 def _json_key_of_field(one: Field[Any]) -> str:
-    return _STORED_KEYS.get(one.name, one.name)
+    return _JSON_KEY_BY_FIELD_NAME.get(one.name, one.name)

@@ -8,7 +8,7 @@ from ..model import markers
 from ..model.ignored import fields_in_ignore_changes
 from . import rollback
 from .capabilities import DelaysUpdatesWhileBusy, RecreatesWhenBroken, RunsDeclaredWorkloads
-from .checkpoint import RequestJournal, RequestStage
+from .checkpoint import RequestProgressJournal, RequestStage
 from .decision import WriteTrigger
 from .errors import TerminalError
 from .finding import describe_current_resource, find_by_name, resource_if_auto_terminated
@@ -21,9 +21,9 @@ from .plan import (
     ResourcePlan,
     check_name_is_free,
     check_not_in_another_stack,
-    check_repairable,
     not_owned_error,
     plan_create_or_update,
+    raise_if_resource_is_in_failed_state,
 )
 from .removal_rules import max_wait_for_workloads, wait_for_dependent_workloads
 from .replacement import lost_settings_notice
@@ -31,7 +31,11 @@ from .run import CLOCK_SKEW_SECONDS, MAX_READ_LAG_SECONDS
 from .selection import SelectedChanges, select_changes_to_apply
 from .substitution import decode_field_values, encode_field_values, live_values_of_fields, override_desired_values
 from .sync import advice_for_failure, apply_selected_changes, unsent_changes
-from .teardown import delete_leftover_resources, delete_resource_of_failed_request, wait_for_leftover_deletion
+from .teardown import (
+    delete_resource_of_failed_request,
+    delete_resources_of_abandoned_requests,
+    wait_for_abandoned_resource_deletion,
+)
 
 MAX_CREATE_ATTEMPTS = 3
 SLOW_UPDATE_THRESHOLD_SECONDS = 300
@@ -48,7 +52,7 @@ _ADOPTION_TAGS_WRITTEN_EVENT = JournalEventKey("claim")
 
 def create_or_update_resource(manager: AnyResourceManager) -> RequestPending | RequestSucceeded:
     checkpoint = manager.run.checkpoint
-    if waiting := wait_for_leftover_deletion(manager):
+    if waiting := wait_for_abandoned_resource_deletion(manager):
         return waiting
     live = None
     if checkpoint.stage is RequestStage.PLAN:
@@ -61,14 +65,14 @@ def create_or_update_resource(manager: AnyResourceManager) -> RequestPending | R
         ):
             return waiting
         live = _save_plan_in_checkpoint(manager, planned)
-    override_desired_values(manager, decode_field_values(manager, checkpoint.settings.substitutes))
+    override_desired_values(manager, decode_field_values(manager, checkpoint.settings.values_overriding_declaration))
     if checkpoint.stage is RequestStage.CREATE:
         return _create_if_missing(manager)
 
     live = live or manager.describe_one(str(checkpoint.target_physical_id))
     if checkpoint.stage is RequestStage.RECREATE:
         return _recreate_broken_resource(manager, live)
-    if live and checkpoint.long_running.answer_by:
+    if live and checkpoint.long_running.cfn_response_deadline:
         checkpoint.long_running.attributes = manager.attributes(live)
     if checkpoint.stage is RequestStage.AWAIT_WORKLOADS:
         return (
@@ -102,7 +106,7 @@ def _save_plan_in_checkpoint(manager: AnyResourceManager, planned: ResourcePlan)
         and (ignored := fields_in_ignore_changes(manager.desired))
         and (predecessor := _resource_before_this_request(manager))
     ):
-        checkpoint.settings.substitutes = encode_field_values(
+        checkpoint.settings.values_overriding_declaration = encode_field_values(
             manager, live_values_of_fields(manager, predecessor, manager.desired, ignored)
         )
     checkpoint.stage, checkpoint.action = RequestStage.APPLY_CHANGES if kept else RequestStage.CREATE, planned.action
@@ -125,7 +129,7 @@ def update_until_as_declared(
         raise not_owned_error(manager, live)
     if live.phase is LifecyclePhase.FAILED and run.rolling_back:
         return _finish_create_or_update(manager, live)
-    check_repairable(live)
+    raise_if_resource_is_in_failed_state(live)
     is_slow = run.elapsed >= min(SLOW_UPDATE_THRESHOLD_SECONDS, max_wait_for_workloads(manager.desired))
     delaying_work = (
         manager.work_delaying_update(live) if is_slow and isinstance(manager, DelaysUpdatesWhileBusy) else None
@@ -164,8 +168,8 @@ def _continue_update_in_background(manager: AnyResourceManager, live: LiveResour
         raise TerminalError(
             f"{delaying_work}. A deploy's own changes are sent then by its waiter. For others, try again."
         )
-    if not long_running.in_background:
-        long_running.in_background, long_running.answer_by, long_running.attributes = (
+    if not long_running.continues_after_deploy:
+        long_running.continues_after_deploy, long_running.cfn_response_deadline, long_running.attributes = (
             True,
             run.now,
             manager.attributes(live),
@@ -198,7 +202,7 @@ def _create_if_missing(manager: AnyResourceManager) -> RequestPending | RequestS
         name, {**manager.desired.tags, **request.owner.tags, **stamp}, predecessor
     )
     run.checkpoint.stage = RequestStage.APPLY_CHANGES
-    run.record_event(CREATE_CALL_SENT_EVENT)
+    run.record_in_checkpoint(CREATE_CALL_SENT_EVENT)
     return PollAgain(f"creating {name}")
 
 
@@ -216,7 +220,7 @@ def _poll_new_resource(manager: AnyResourceManager, live: LiveResource | None) -
         or not manager.request.created_resource_with_tags(live.tags)
         or (manager.model.aws_requires_unique_names and not live.exists)
     )
-    if unseen and run.happened_within(CREATE_CALL_SENT_EVENT, MAX_READ_LAG_SECONDS):
+    if unseen and run.was_recorded_within_seconds(CREATE_CALL_SENT_EVENT, MAX_READ_LAG_SECONDS):
         return PollAgain(f"waiting for {checkpoint.target_physical_id} to appear")
     if live is None or live.is_deleting_or_deleted:
         return _outcome_for_deleted_resource(manager, live)
@@ -225,11 +229,11 @@ def _poll_new_resource(manager: AnyResourceManager, live: LiveResource | None) -
         checkpoint.target_physical_id = None
         raise not_owned_error(manager, live)
     if isinstance(manager, RecreatesWhenBroken) and manager.should_recreate(live):
-        if checkpoint.faults.recreations + 1 == MAX_CREATE_ATTEMPTS:
+        if checkpoint.faults.resource_recreation_count + 1 == MAX_CREATE_ATTEMPTS:
             fix = advice_for_failure(manager, live, "Fix what that reason names.")
             raise TerminalError(f"{live}, after {MAX_CREATE_ATTEMPTS} attempts to make it. {fix}")
         checkpoint.stage = RequestStage.RECREATE
-        checkpoint.faults.recreations += 1
+        checkpoint.faults.resource_recreation_count += 1
         return PollAgain(f"{live}; it will be made again", 0)
     return update_until_as_declared(manager, live)
 
@@ -239,7 +243,7 @@ def _recreate_broken_resource(manager: AnyResourceManager, live: LiveResource | 
     if live and live.exists and (live.is_deleting_or_deleted or manager.request.created_resource_with_tags(live.tags)):
         return delete_resource_of_failed_request(manager, live) or PollAgain(str(live))
     checkpoint.stage, checkpoint.target_physical_id = RequestStage.CREATE, None
-    checkpoint.journal = RequestJournal(notices=checkpoint.journal.notices)
+    checkpoint.journal = RequestProgressJournal(user_messages_by_topic=checkpoint.journal.user_messages_by_topic)
     return PollAfterMinimumDelay("the broken resource is gone, and will be made again", manager.read_lag_seconds)
 
 
@@ -257,7 +261,7 @@ def _outcome_for_deleted_resource(
 def _write_adoption_tags(manager: AnyResourceManager, live: LiveResource) -> RequestPending | None:
     """Write this stack's marker tags on the resource being adopted. If two stacks do so at once, the later one wins."""
     run, request = manager.run, manager.request
-    if not run.event_count(_ADOPTION_TAGS_WRITTEN_EVENT):
+    if not run.times_recorded_in_checkpoint(_ADOPTION_TAGS_WRITTEN_EVENT):
         if not (request.owner.owns(live.tags) and markers.is_tagged_as_adopted(live.tags)):
             check_not_in_another_stack(manager, live)
             stamp = {
@@ -265,15 +269,16 @@ def _write_adoption_tags(manager: AnyResourceManager, live: LiveResource) -> Req
                 markers.SETTINGS_HASH_TAG: manager.desired.fingerprint(),
             }
             manager.tag(live, {**request.owner.tags, **stamp})
-        run.record_event(_ADOPTION_TAGS_WRITTEN_EVENT)
-    # Another stack may not see these tags for one read lag, and its own tags take a second one to show.
-    if run.happened_within(_ADOPTION_TAGS_WRITTEN_EVENT, 2 * manager.read_lag_seconds):
+        run.record_in_checkpoint(_ADOPTION_TAGS_WRITTEN_EVENT)
+    # Wait for two eventual consistency delays: another stack may miss these tags for one delay and write its own,
+    # and that stack's tags then take another delay to appear.
+    if run.was_recorded_within_seconds(_ADOPTION_TAGS_WRITTEN_EVENT, 2 * manager.read_lag_seconds):
         return PollAgain(f"adopting {live.name}")
     if request.owner.owns(live.tags) and markers.is_tagged_as_adopted(live.tags):
         return None
     if not request.owner.owns(live.tags):
         check_not_in_another_stack(manager, live)
-    if run.happened_within(_ADOPTION_TAGS_WRITTEN_EVENT, MAX_READ_LAG_SECONDS):
+    if run.was_recorded_within_seconds(_ADOPTION_TAGS_WRITTEN_EVENT, MAX_READ_LAG_SECONDS):
         return PollAgain(f"adopting {live.name}")
     raise TerminalError(f"the markers written to {live.name} did not stay. Check what else manages its tags.")
 
@@ -294,14 +299,16 @@ def _finish_create_or_update(manager: AnyResourceManager, live: LiveResource) ->
         return needed
     # After a lost reply, a listing that lagged unusually long may have led to a duplicate create.
     may_have_duplicates = (
-        checkpoint.faults.may_have_written
+        checkpoint.faults.may_have_unrecorded_write
         and not manager.model.aws_requires_unique_names
         and checkpoint.action in (PlannedAction.CREATE, PlannedAction.REPLACE)
     )
     requests = [*checkpoint.history.abandoned_request_ids, *([manager.request.id] if may_have_duplicates else [])]
     note = str(live)
     try:
-        if waiting := delete_leftover_resources(manager, requests, keep=(live.id, manager.request.physical_id)):
+        if waiting := delete_resources_of_abandoned_requests(
+            manager, requests, keep=(live.id, manager.request.physical_id)
+        ):
             return waiting
     except TerminalError as refusal:
         # A failed rollback would leave the stack unusable. `cdk-settle list --orphans` shows the leftover.

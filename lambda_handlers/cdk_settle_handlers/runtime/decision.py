@@ -42,7 +42,7 @@ class DestructiveWriteVerdict(Enum):
 def decide_destructive_write(
     loss: DestructiveEffect, situation: WriteTrigger, *, is_redeclared: bool = True
 ) -> DestructiveWriteVerdict:
-    """Decide on one destructive write. `is_redeclared` says whether this deploy changed the prop that causes it."""
+    """Allow, delay, skip or refuse a change that destroys something. `is_redeclared` means that its prop changed."""
     if situation is WriteTrigger.DRIFT_CHECK:
         return DestructiveWriteVerdict.SKIP
     if situation is WriteTrigger.RECONCILE:

@@ -33,7 +33,7 @@ _DELETE_DEFERRED_NOTICE = UserNoticeKey("retire {}")
 
 
 def delete_resource_if_safe(manager: AnyResourceManager, live: LiveResource) -> RequestPending | RequestSucceeded:
-    """Take the next step in deleting a resource that this stack owns. Done means that it will be deleted later."""
+    """Take the next step in deleting a resource that this stack owns. Success means that the delete was deferred."""
     if live.phase is LifecyclePhase.DELETING:
         return PollAgain(str(live))
     run = manager.run
@@ -85,11 +85,11 @@ def _postpone_or_refuse_delete(
         return PollAgain(busy, DEFERRED_DELETE_POLL_SECONDS)
     if successor and run.related_executions:
         # The clean-up of a failed request has little time, and CloudFormation deletes nothing after it.
-        is_due = run.is_deleting_leftover_resource or run.elapsed >= _seconds_before_deferring_delete(manager)
+        is_due = run.is_deleting_resource_of_failed_request or run.elapsed >= _seconds_before_deferring_delete(manager)
         # Until this Delete is answered, CloudFormation keeps the resources that this one depends on.
         has_time = (
             run.elapsed < cfn_request_time_limit(manager.desired.timeout) - 4 * MAX_READ_LAG_SECONDS
-            and not run.is_deleting_leftover_resource
+            and not run.is_deleting_resource_of_failed_request
         )
         if is_due and not (has_time and props_whose_old_resources_may_be_deleted(manager, manager.desired, successor)):
             return _defer_delete_until_idle(manager, live, busy)
@@ -123,8 +123,8 @@ def _defer_delete_until_idle(
     )
     if is_awaiting_deletion(manager, live):
         return RequestSucceeded(note=f"{live.name} is retiring")
-    if run.related_executions and not run.happened_within(marking, MAX_READ_LAG_SECONDS):
+    if run.related_executions and not run.was_recorded_within_seconds(marking, MAX_READ_LAG_SECONDS):
         run.related_executions.start_deferred_delete(manager.request, live, run.delete_reason)
         manager.tag(live, {markers.REQUEST_ID_TAG: markers.delete_when_idle_tag_value(run.now)})
-        run.record_event(marking)
+        run.record_in_checkpoint(marking)
     return PollAgain(f"{busy}, and is marked as retiring", 3)

@@ -15,7 +15,7 @@ _LOG_URI_PATTERN = re.compile(r"The log is (s3://.+?\.gz), ")
 
 @dataclass(frozen=True)
 class FailureDiagnosis:
-    """The cause and fix of a failure. It quotes no log, because more people can read stack events than logs."""
+    """A diagnosis has a failure's cause and fix, but no log text, since more people can read stack events than logs."""
 
     what: str
     fix: str

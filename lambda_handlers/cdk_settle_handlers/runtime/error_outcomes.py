@@ -9,7 +9,7 @@ import botocore
 from botocore.exceptions import BotoCoreError, ClientError, ParamValidationError
 
 from ..aws.errors import ACCESS_DENIED_PATTERN, aws_error_matches, describe_error, is_outage, is_throttled
-from ..aws.retries import OutOfTime
+from ..aws.retries import DeadlineTooCloseError
 from . import pacing
 from .checkpoint import RequestStage
 from .diagnosis import suggested_fix
@@ -39,8 +39,8 @@ def retry_or_fail_on_error(manager: AnyResourceManager, error: Exception) -> Req
         return RequestFailed(str(error))
     if isinstance(error, TryLater):
         return PollAgain(str(error))
-    if isinstance(error, OutOfTime):
-        return PollAfterMinimumDelay("AWS answers slowly", 1, observed_nothing=True)
+    if isinstance(error, DeadlineTooCloseError):
+        return PollAfterMinimumDelay("AWS answers slowly", 1, is_resource_state_unknown=True)
     if isinstance(error, ParamValidationError):
         # botocore's report may end with a long list of all valid members, which is cut.
         reports = re.sub(r", must be one of: .*", "", error.kwargs["report"]).splitlines()
@@ -51,15 +51,18 @@ def retry_or_fail_on_error(manager: AnyResourceManager, error: Exception) -> Req
     text = describe_error(error)
     if isinstance(error, ClientError) and is_throttled(error):
         return PollAfterMinimumDelay(
-            text, pacing.delay_after_throttling(manager, error.operation_name), observed_nothing=True
+            text, pacing.delay_after_throttling(manager, error.operation_name), is_resource_state_unknown=True
         )
     if is_outage(error):
         # The call may have taken effect, so the next step waits until that would show.
-        run.checkpoint.faults.may_have_written = True
+        run.checkpoint.faults.may_have_unrecorded_write = True
         # A request that has run for hours does not fail over an outage of some minutes.
-        is_long_work = run.checkpoint.stage is RequestStage.AWAIT_WORKLOADS or run.checkpoint.long_running.answered
+        is_long_work = (
+            run.checkpoint.stage is RequestStage.AWAIT_WORKLOADS
+            or run.checkpoint.long_running.has_sent_early_cfn_response
+        )
         if is_long_work or run.has_waited_less_than(OUTAGE_RETRY_TIMER, OUTAGE_RETRY_SECONDS):
-            return PollAfterMinimumDelay(text, manager.read_lag_seconds, observed_nothing=True)
+            return PollAfterMinimumDelay(text, manager.read_lag_seconds, is_resource_state_unknown=True)
         return RequestFailed(f"{text}. AWS kept failing for {OUTAGE_RETRY_SECONDS // 60} minutes; try again later.")
     for retryable in (*manager.retryable_errors, _IAM_PROPAGATION_ERROR):
         if aws_error_matches(error, retryable.pattern):
@@ -77,7 +80,7 @@ def retry_or_fail_on_error(manager: AnyResourceManager, error: Exception) -> Req
     if isinstance(error, ClientError | BotoCoreError):
         fixes = manager.suggested_fixes if aws_error_matches(error, _GENERIC_ERROR_CODES) else ()
         return RequestFailed(f"{text}. {suggested_fix(fixes, text, 'Correct what that names, then try again.')}")
-    run.checkpoint.faults.may_have_written = True
+    run.checkpoint.faults.may_have_unrecorded_write = True
     place = traceback.extract_tb(error.__traceback__)[-1]
     return RequestFailed(
         f"{text} (in {place.name}, line {place.lineno}). This is a fault in cdk-settle: please report it."
@@ -85,7 +88,7 @@ def retry_or_fail_on_error(manager: AnyResourceManager, error: Exception) -> Req
 
 
 def _is_rollback_or_delete(manager: AnyResourceManager) -> bool:
-    """Whether this is a rollback or a delete, whose failure would leave the stack unusable or leak a resource."""
+    """Whether the request is a rollback or delete, whose failure would leave the stack unusable or leak a resource."""
     return manager.run.rolling_back or manager.run.checkpoint.stage in (
         RequestStage.DELETE,
         RequestStage.CLEAN_UP_AFTER_FAILURE,

@@ -18,5 +18,5 @@ class RetryableErrorRule(NamedTuple):
 
     pattern: str
     retry_seconds: int | None = None
-    """Seconds after which the error fails the request. With None it is retried until the request's deadline."""
+    """The error fails the request after this many seconds. With None, the call is retried until the deadline."""
     advice: str = ""

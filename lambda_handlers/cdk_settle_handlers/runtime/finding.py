@@ -14,7 +14,7 @@ from .manager import AnyResourceManager, Manager
 
 
 def describe_current_resource(manager: AnyResourceManager) -> LiveResource | None:
-    """Describe the resource that the stack holds. After a failed Create, its physical id names none."""
+    """Describe the resource that the stack holds. After a failed Create, the physical id names no resource."""
     physical_id = manager.request.physical_id
     return manager.describe_one(physical_id) if physical_id and manager.model.is_id(physical_id) else None
 
@@ -29,7 +29,7 @@ def find_by_name(manager: AnyResourceManager, name: str, since: float | None = N
 def find_owned_resources(
     manager: AnyResourceManager, names: Collection[str] | None = None, since: float | None = None
 ) -> list[LiveResource]:
-    """The live resources with this request's marker tags. Without names, this searches the whole Region."""
+    """The live resources with this request's marker tags. Without names, the whole Region is searched."""
     if isinstance(manager, AllowsDuplicateNames):
         return manager.find_owned(names, since)
     # A request may have failed for a name that AWS would not even look up.
@@ -62,7 +62,7 @@ def read_live_field_values(manager: Manager[Any], live: LiveResource) -> ValuesB
 
 
 def values_from_describe_response(manager: Manager[Any], live: LiveResource, names: Sequence[str]) -> ValuesByName:
-    """The values of those of these fields that are in the resource's description."""
+    """Return the values of the given fields, as far as the resource's Describe response has them."""
     current = api.parse_api_response(manager.model, live.described)
     return {one.name: current[one.name] for one in api.fields_in_describe_response(manager.model) if one.name in names}
 

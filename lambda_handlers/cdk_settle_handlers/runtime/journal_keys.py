@@ -15,11 +15,11 @@ class JournalKey:
 
 
 class JournalEventKey(JournalKey):
-    """Names something that happens. The journal has how often it happened, and when it last did."""
+    """This key names an event. The checkpoint saves how often and when the event last happened."""
 
 
 class JournalTimerKey(JournalKey):
-    """Names a wait. The journal has when it began."""
+    """This key names a wait. The checkpoint saves when the wait began."""
 
 
 class UserNoticeKey(JournalKey):

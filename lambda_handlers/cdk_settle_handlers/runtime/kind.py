@@ -25,20 +25,20 @@ class ResourceTypeIamGrants(Protocol):
         """The reads by which the provider finds the work that a removal would end."""
 
     def check_drift(self, scope: StackIamContext) -> Sequence[IamAllowStatement]:
-        """The reads of a DriftCheck."""
+        """Return the read permissions that a DriftCheck needs."""
 
     def repair_drift(self, scope: StackIamContext, if_owned_by_stack: IamCondition) -> Sequence[IamAllowStatement]:
-        """The writes of a DriftCheck with `fix=True`."""
+        """Return the write permissions that a DriftCheck with `fix=True` needs."""
 
 
-class ReadOutsideReadOnlyAccess(NamedTuple):
+class ReadCallMissingFromReadOnlyPolicy(NamedTuple):
     """A call that reads one field, and that AWS's ReadOnlyAccess policy does not allow."""
 
     action: str
     id_parameter: str
     """The request parameter that has the resource's physical id."""
     field: str
-    """The name of the field. It must not be able to force a replacement."""
+    """The named field must not be able to force a replacement."""
 
 
 @dataclass(frozen=True)
@@ -46,13 +46,13 @@ class Kind:
     """A resource type. Its code is imported on first use, so synth needs no boto3 and a request loads one type only."""
 
     type_name: str
-    """The type of its custom resource."""
+    """The name is the CloudFormation type of the custom resource."""
     package: str
-    """The Python package with its code. The two paths below are relative to it, as "module:Class"."""
+    """This Python package has the resource type's code. The two "module:Class" paths below are relative to it."""
     model_path: str
     manager_path: str
     vpc_endpoints: Mapping[str, str]
-    """By the prefix of its IAM actions, the VPC endpoint of each service that its manager calls."""
+    """Maps the IAM action prefix of each service that the provider calls to that service's VPC endpoint."""
     rate_limits: ServiceRateLimits
     referencing_cfn_types: Mapping[str, str] = field(default_factory=dict)
     """Maps each CloudFormation type that can refer to this resource to the path of the CDK property that does so."""
@@ -66,9 +66,9 @@ class Kind:
     """A clause that says when the service uploads a log to S3."""
     overridden_setting_advice: str = "Undo that where it was changed."
     """What to do about the `overridden_settings` of a `ReportsOutsideChanges` manager."""
-    reads_outside_read_only_access: Sequence[ReadOutsideReadOnlyAccess] = ()
+    read_calls_missing_from_read_only_policy: Sequence[ReadCallMissingFromReadOnlyPolicy] = ()
     types_with_generated_ids: Mapping[str, str | None] = field(default_factory=dict)
-    """Native types that its props refer to and whose id is generated, each with the property that can set the id."""
+    """Maps each referenced CloudFormation type whose id is generated to the property that can set the id."""
 
     @cached_property
     def model(self) -> type[ResourceModel]:

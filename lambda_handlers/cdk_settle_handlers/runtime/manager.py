@@ -49,7 +49,7 @@ class Manager(ABC, Generic[M]):
 
     @abstractmethod
     def attributes(self, live: LiveResource) -> Mapping[str, str]:
-        """The values for Fn::GetAtt."""
+        """Return the resource's attributes for Fn::GetAtt."""
 
     @abstractmethod
     def diff(self, live: LiveResource) -> Iterable[FieldChange]:

@@ -19,11 +19,11 @@ class DeleteSideEffect:
     """Something that a delete would do besides deleting the resource."""
 
     what: str
-    extent: int | str | None = field(default=None, compare=False)
+    affected_count_or_names: int | str | None = field(default=None, compare=False)
     """The number or the names of the affected items."""
 
     def __str__(self) -> str:
-        return self.what if self.extent is None else f"{self.what} ({self.extent})"
+        return self.what if self.affected_count_or_names is None else f"{self.what} ({self.affected_count_or_names})"
 
 
 class DeleteBlocker(ABC, Generic[M]):

@@ -21,7 +21,7 @@ class PollAfterMinimumDelay:
 
     why: str
     seconds: int
-    observed_nothing: bool = False
+    is_resource_state_unknown: bool = False
     """Whether the step failed to observe the resource, in which case a timeout reports the last observed state."""
 
 

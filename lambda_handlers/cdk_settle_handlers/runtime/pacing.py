@@ -27,7 +27,7 @@ _SHORT_REQUEST_THRESHOLD_SECONDS = 60
 _REQUEST_COUNT_TTL_SECONDS = 90
 """How long a count of the running requests stays valid. The counted requests may end soon."""
 
-_REQUESTS_COUNTED_EVENT = JournalEventKey("census")
+_CONCURRENT_REQUESTS_COUNTED_EVENT = JournalEventKey("census")
 
 
 def ends_step_when_throttled(checkpoint: RequestCheckpoint) -> bool:
@@ -36,21 +36,25 @@ def ends_step_when_throttled(checkpoint: RequestCheckpoint) -> bool:
     After a throttled step, other callers are assumed to cause the throttling, and calls are retried with backoff. They
     are also retried while a failed request deletes its resource, which could otherwise leak.
     """
-    return checkpoint.stage is not RequestStage.CLEAN_UP_AFTER_FAILURE and not checkpoint.journal.counts.get(
-        CALL_THROTTLED_EVENT.text
+    return (
+        checkpoint.stage is not RequestStage.CLEAN_UP_AFTER_FAILURE
+        and not checkpoint.journal.occurrence_counts_by_key.get(CALL_THROTTLED_EVENT.text)
     )
 
 
 def count_concurrent_requests(manager: AnyResourceManager) -> None:
-    """Count the stack's running requests again if a delay depends on it. Together they count about once a second."""
+    """Recount the stack's running requests if a delay needs the number. All requests make about one count a second."""
     run, concurrent = manager.run, manager.run.checkpoint.concurrent
     if not (run.count_running_requests and _should_pace_with_other_requests(manager)):
         return
-    is_slowed = run.event_count(CALL_THROTTLED_EVENT) or _poll_seconds_within_rate_limit(manager) > manager.poll_seconds
+    is_slowed = (
+        run.times_recorded_in_checkpoint(CALL_THROTTLED_EVENT)
+        or _poll_seconds_within_rate_limit(manager) > manager.poll_seconds
+    )
     lifetime = min(max(concurrent.total, MAX_POLL_SECONDS), _REQUEST_COUNT_TTL_SECONDS)
     is_due = not concurrent.counted_at or (is_slowed and run.now - concurrent.counted_at >= lifetime)
-    if is_due and not run.happened_within(_REQUESTS_COUNTED_EVENT, lifetime):
-        run.record_event(_REQUESTS_COUNTED_EVENT)
+    if is_due and not run.was_recorded_within_seconds(_CONCURRENT_REQUESTS_COUNTED_EVENT, lifetime):
+        run.record_in_checkpoint(_CONCURRENT_REQUESTS_COUNTED_EVENT)
         with suppress(ClientError, BotoCoreError):  # If the listing fails, the last count is used.
             (concurrent.started_earlier, concurrent.total), concurrent.counted_at = (
                 run.count_running_requests(),
@@ -62,9 +66,11 @@ def delay_after_throttling(manager: AnyResourceManager, operation: str) -> int:
     """Seconds to wait after throttling: until earlier requests have made their calls, and longer each time."""
     run, concurrent = manager.run, manager.run.checkpoint.concurrent
     concurrent.was_throttled = True
-    run.record_event(CALL_THROTTLED_EVENT)
+    run.record_in_checkpoint(CALL_THROTTLED_EVENT)
     count_concurrent_requests(manager)
-    longest = min(2 ** min(run.event_count(CALL_THROTTLED_EVENT), 5) + manager.poll_seconds, MAX_BACKOFF_SECONDS)
+    longest = min(
+        2 ** min(run.times_recorded_in_checkpoint(CALL_THROTTLED_EVENT), 5) + manager.poll_seconds, MAX_BACKOFF_SECONDS
+    )
     rate, calls = _applicable_rate_limit(manager, operation)
     own, last = (
         concurrent.counted_at + rate.seconds_needed_for_calls(n * calls) - run.now
@@ -72,7 +78,7 @@ def delay_after_throttling(manager: AnyResourceManager, operation: str) -> int:
     )
     # If this request's time slot has passed, it picks a random one among the other requests' slots.
     turn = _cap_delay_by_deadline(manager, own if own > 0 else random.uniform(0, last))
-    concurrent.retry_at, concurrent.seconds_each = run.now + turn, calls / rate.per_second
+    concurrent.retry_at, concurrent.delay_seconds_per_earlier_request = run.now + turn, calls / rate.per_second
     return max(random.randint(longest // 2 + 1, longest), min(turn, _REQUEST_COUNT_TTL_SECONDS))
 
 
@@ -82,11 +88,13 @@ def wait_for_earlier_requests(manager: AnyResourceManager) -> PollAfterMinimumDe
     if concurrent.retry_at <= run.now:
         return None
     count_concurrent_requests(manager)
-    concurrent.retry_at = min(concurrent.retry_at, run.now + concurrent.started_earlier * concurrent.seconds_each)
+    concurrent.retry_at = min(
+        concurrent.retry_at, run.now + concurrent.started_earlier * concurrent.delay_seconds_per_earlier_request
+    )
     seconds = min(math.ceil(concurrent.retry_at - run.now), _REQUEST_COUNT_TTL_SECONDS)
     return (
         PollAfterMinimumDelay(
-            f"letting {concurrent.started_earlier} earlier requests go first", seconds, observed_nothing=True
+            f"letting {concurrent.started_earlier} earlier requests go first", seconds, is_resource_state_unknown=True
         )
         if seconds
         else None
@@ -94,7 +102,7 @@ def wait_for_earlier_requests(manager: AnyResourceManager) -> PollAfterMinimumDe
 
 
 def poll_seconds(manager: AnyResourceManager) -> int:
-    """The polling interval. It grows with time, since an hour of one-second polls would exceed the history limit."""
+    """The polling interval grows, since an hour of one-second polls would exceed Step Functions' history limit."""
     seconds = max(manager.poll_seconds, min(int(manager.run.elapsed // 60), MAX_POLL_SECONDS))
     if _should_pace_with_other_requests(manager) and (shared := _poll_seconds_within_rate_limit(manager)) > seconds:
         trusted = max(manager.run.elapsed, _REQUEST_COUNT_TTL_SECONDS)
@@ -129,7 +137,7 @@ def _cap_delay_by_deadline(manager: AnyResourceManager, seconds: float) -> int:
         return 0
     due = (
         checkpoint.deadline
-        if checkpoint.long_running.answered
-        else checkpoint.long_running.answer_by or checkpoint.deadline
+        if checkpoint.long_running.has_sent_early_cfn_response
+        else checkpoint.long_running.cfn_response_deadline or checkpoint.deadline
     )
     return math.ceil(min(seconds, (due - run.now) / 4))

@@ -1,4 +1,4 @@
-"""Chooses whether to create, replace, adopt or keep a resource. It only reads, so `plan` and deploys share it."""
+"""Chooses whether to create, replace, adopt or keep a resource. Both `plan` and deploys use this read-only code."""
 
 from __future__ import annotations
 
@@ -153,7 +153,7 @@ def check_name_is_free(manager: AnyResourceManager, same_name: Iterable[LiveReso
             raise not_owned_error(manager, live)
 
 
-def check_repairable(live: LiveResource) -> None:
+def raise_if_resource_is_in_failed_state(live: LiveResource) -> None:
     if live.phase is LifecyclePhase.FAILED:
         raise TerminalError(
             f"{live}, and cannot be repaired. Delete it and deploy again, or replace it under a new name."
@@ -209,7 +209,7 @@ def check_not_in_another_stack(manager: AnyResourceManager, adoptee: LiveResourc
 
 
 def _plan_rollback(manager: AnyResourceManager, live: LiveResource | None) -> ResourcePlan | None:
-    """Plan a rollback. It creates and replaces nothing, and skips a resource that is gone or not this stack's."""
+    """A rollback creates and replaces nothing, and skips a resource that is gone or not this stack's."""
     physical_id = manager.request.physical_id or ""
     if live is None and not manager.model.is_id(physical_id):
         return None
@@ -269,7 +269,7 @@ def _find_replaced_resource(manager: AnyResourceManager, successor: LiveResource
     # The replacing request names the original. If its execution cannot be read, the Region is searched.
     named = [
         one
-        for one in manager.run.checkpoint.history.candidate_names
+        for one in manager.run.checkpoint.history.resource_names_in_earlier_requests
         if manager.model.is_id(one) and one != successor.id
     ]
     matching = fitting(manager.describe(named)) or fitting(find_owned_resources(manager))

@@ -71,7 +71,7 @@ def decide_on_cleanup_phase_delete(
     return DestructiveEffectsByVerdict.of(losses, situation)
 
 
-def resources_awaiting_deletion(manager: AnyResourceManager) -> list[LiveResource]:
+def retiring_resources_awaiting_deletion(manager: AnyResourceManager) -> list[LiveResource]:
     """The replaced resources of this logical id that are still finishing their work."""
     ids = (
         manager.run.related_executions.ids_awaiting_deletion(manager.request.owner)
@@ -127,7 +127,7 @@ def find_dependent_workloads(
     as_replaced = manager.for_request(
         replace(request, desired=request.previous, replacement_declaration=request.desired)
     )
-    for live in [*([held] if held and is_concerned else []), *resources_awaiting_deletion(manager)]:
+    for live in [*([held] if held and is_concerned else []), *retiring_resources_awaiting_deletion(manager)]:
         losses = destructive_effects_of(delete_blockers_of(as_replaced, live), WriteTrigger.REPLACEMENT)
         work = [
             one

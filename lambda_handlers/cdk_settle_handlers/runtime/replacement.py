@@ -9,7 +9,7 @@ from ..model import markers
 from ..model.losses import DestructiveEffect
 from ..model.resource import ForbiddableAction
 from ..model.wording import list_first_few
-from .capabilities import DetectsAccidentalReplacement, HasUntransferableSettings, ReportsOutsideChanges
+from .capabilities import DetectsAccidentalReplacement, LosesSettingsOnReplacement, ReportsOutsideChanges
 from .decision import WriteTrigger, explain_destructive_write
 from .errors import TerminalError
 from .live import LiveResource
@@ -54,7 +54,7 @@ def check_recreation_keeps_settings(manager: AnyResourceManager, ended: LiveReso
     """Refuse to re-create an adopted resource that has ended, if the new one would lack some of its settings."""
     request, noun = manager.request, manager.model.type_display_name
     held = request.physical_id
-    is_checked = isinstance(manager, HasUntransferableSettings) and manager.checks_settings_before_recreating
+    is_checked = isinstance(manager, LosesSettingsOnReplacement) and manager.checks_settings_before_recreating
     if not (held and manager.model.is_id(held) and is_checked) or manager.run.rolling_back:
         return
     if manager.desired.allow_replacement_of in (held, ended and ended.arn) and manager.desired.allow_replacement_of:
@@ -87,7 +87,7 @@ def check_replacement_is_allowed(manager: AnyResourceManager, live: LiveResource
         raise _replacement_refused_error(manager, live, forcing, obstacle)
     if _is_replacement_explicitly_allowed(manager, live):
         return
-    if isinstance(manager, DetectsAccidentalReplacement) and (accident := manager.accidental_cause(live)):
+    if isinstance(manager, DetectsAccidentalReplacement) and (accident := manager.unintended_replacement_cause(live)):
         raise _replacement_refused_error(
             manager, live, forcing, f"{accident}. To replace it after all, {_how_to_allow_replacement(live.id)}"
         )
@@ -101,13 +101,15 @@ def check_replacement_is_allowed(manager: AnyResourceManager, live: LiveResource
 
 def lost_settings_notice(manager: AnyResourceManager, live: LiveResource) -> str | None:
     """A sentence that names the settings which the replacement of this resource will not have."""
-    added = manager.added_parts(live) if isinstance(manager, ReportsOutsideChanges) else ()
+    added = manager.parts_added_outside_stack(live) if isinstance(manager, ReportsOutsideChanges) else ()
     lost = [*_settings_lost_on_replacement(manager, live), *added]
     return f"The successor of {live.name} does not get {list_first_few(lost, 10)}." if lost else None
 
 
 def _settings_lost_on_replacement(manager: AnyResourceManager, live: LiveResource) -> list[str]:
-    return list(manager.untransferable_settings(live)) if isinstance(manager, HasUntransferableSettings) else []
+    return (
+        list(manager.settings_a_replacement_would_lose(live)) if isinstance(manager, LosesSettingsOnReplacement) else []
+    )
 
 
 def _is_replacement_explicitly_allowed(manager: AnyResourceManager, live: LiveResource) -> bool:

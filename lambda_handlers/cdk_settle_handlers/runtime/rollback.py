@@ -1,4 +1,4 @@
-"""A rollback undoes what its update wrote, and nothing else. The update notes that in its checkpoint."""
+"""A rollback undoes what its update wrote, and nothing else. The update saves its writes in its checkpoint."""
 
 from __future__ import annotations
 
@@ -27,12 +27,12 @@ def record_for_rollback(
     redeclared = set(_changed_field_and_tag_names(request.desired, before)) if before else set()
     subjects = {changed_field_or_tag_name(manager, change) for change in changes if not changes_marker_tag(change)}
     # A prop that is newly declared as the resource already has it needs no write, but its rollback would make one.
-    unnoted = (subjects | redeclared).difference(noted.written or ())
+    unnoted = (subjects | redeclared).difference(noted.written_field_and_tag_names or ())
     if any(change.field == STATUS_FIELD_NAME for change in changes):
         unnoted &= redeclared  # A rollback must not put back what broke the resource.
-    noted.written = sorted({*(noted.written or ()), *unnoted})
+    noted.written_field_and_tag_names = sorted({*(noted.written_field_and_tag_names or ()), *unnoted})
     overwritten = _differing_live_values(manager, live, before, unnoted)
-    noted.overwritten |= encode_field_values(manager, overwritten)
+    noted.values_before_update |= encode_field_values(manager, overwritten)
     must_save = overwritten or unnoted - redeclared
     return PollAgain(f"noting the settings of {live.name}, for a rollback", 0) if must_save and subjects else None
 
@@ -45,11 +45,11 @@ def limit_rollback_to_updated_fields(manager: AnyResourceManager, live: LiveReso
         if manager.run.related_executions
         else (None, False)
     )
-    if not request.previous or (update and update.history.executions_with_declarations):
+    if not request.previous or (update and update.history.executions_with_earlier_declarations):
         return  # Several updates were left unfinished, and any field may have been written.
-    written = update.settings.written if update else None
+    written = update.settings.written_field_and_tag_names if update else None
     if update and _update_wrote_nothing(update, live, has_ended=has_ended):
-        settings.scope = []
+        settings.fields_and_tags_to_restore = []
     else:
         # The update's last step may have written more than it saved.
         unnoted = set(_changed_field_and_tag_names(request.desired, request.previous)).difference(written or ())
@@ -58,8 +58,8 @@ def limit_rollback_to_updated_fields(manager: AnyResourceManager, live: LiveReso
         unnoted -= {
             name for name in unwritten if name != TAGS_FIELD_NAME and request.previous[name] not in (None, [], {})
         }
-        settings.scope = sorted({*(written or ()), *unnoted})
-        settings.substitutes = dict(update.settings.overwritten) if update else {}
+        settings.fields_and_tags_to_restore = sorted({*(written or ()), *unnoted})
+        settings.values_overriding_declaration = dict(update.settings.values_before_update) if update else {}
 
 
 def _update_wrote_nothing(update: RequestCheckpoint, live: LiveResource, *, has_ended: bool) -> bool:
@@ -67,8 +67,8 @@ def _update_wrote_nothing(update: RequestCheckpoint, live: LiveResource, *, has_
         return True
     return (
         has_ended
-        and update.settings.written is None
-        and not (update.journal.changes_sent_at or update.faults.may_have_written)
+        and update.settings.written_field_and_tag_names is None
+        and not (update.journal.changes_sent_at or update.faults.may_have_unrecorded_write)
     )
 
 
@@ -82,7 +82,7 @@ def _changed_field_and_tag_names(one: ResourceModel, other: ResourceModel) -> It
 def _differing_live_values(
     manager: AnyResourceManager, live: LiveResource, declaration: ResourceModel | None, subjects: set[str]
 ) -> ValuesByName:
-    """The live values that differ from the declaration. Without a declaration, all of them."""
+    """Return the live values that differ from the declaration, or all live values if there is no declaration."""
     base, fields = declaration or manager.desired, manager.model.fields
     values = {
         name: value

@@ -36,7 +36,7 @@ class ResourceRequest(Generic[M]):
     desired: M
     physical_id: str | None = None
     previous: M | None = None
-    """The previously deployed declaration. It tells which tags and groups the stack added."""
+    """The previously deployed declaration tells which tags and groups the stack added."""
     failed_update_declarations: Sequence[M] = ()
     """The declarations of updates since `previous` that failed without a rollback. Each may be partly applied."""
     replacement_declaration: M | None = None
@@ -141,8 +141,8 @@ class RequestContext(Generic[M]):
     related_executions: RelatedExecutions | None = None
     is_deferred_delete: bool = False
     """Whether this execution deletes a replaced resource in the background, with no deploy waiting for it."""
-    is_deleting_leftover_resource: bool = False
-    """True while removing something that a failed or abandoned request made."""
+    is_deleting_resource_of_failed_request: bool = False
+    """Whether the step is deleting a resource that a failed or abandoned request created."""
     _step_started_at: float = field(init=False)
 
     def __post_init__(self) -> None:
@@ -169,7 +169,7 @@ class RequestContext(Generic[M]):
     def delete_reason(self) -> DeleteReason:
         return (
             DeleteReason.ROLLBACK
-            if self.is_deleting_leftover_resource
+            if self.is_deleting_resource_of_failed_request
             else DeleteReason(self.checkpoint.history.delete_reason)
         )
 
@@ -178,34 +178,38 @@ class RequestContext(Generic[M]):
 
     def add_user_notice(self, topic: UserNoticeKey, notice: str) -> bool:
         """Add a notice to the answer. Returns False if the answer already has one on this topic."""
-        is_new = topic.text not in self.checkpoint.journal.notices
-        self.checkpoint.journal.notices.setdefault(topic.text, notice)
+        is_new = topic.text not in self.checkpoint.journal.user_messages_by_topic
+        self.checkpoint.journal.user_messages_by_topic.setdefault(topic.text, notice)
         return is_new
 
-    def record_event(self, event: JournalEventKey) -> None:
-        self.checkpoint.journal.times[event.text] = self.now
-        self.checkpoint.journal.counts[event.text] = self.event_count(event) + 1
+    def record_in_checkpoint(self, event: JournalEventKey) -> None:
+        self.checkpoint.journal.timestamps_by_key[event.text] = self.now
+        self.checkpoint.journal.occurrence_counts_by_key[event.text] = self.times_recorded_in_checkpoint(event) + 1
 
-    def event_count(self, event: JournalEventKey) -> int:
-        return self.checkpoint.journal.counts.get(event.text, 0)
+    def times_recorded_in_checkpoint(self, event: JournalEventKey) -> int:
+        return self.checkpoint.journal.occurrence_counts_by_key.get(event.text, 0)
 
-    def ids_recorded_for_event(self, event: JournalEventKey) -> set[str]:
+    def resource_ids_recorded_in_checkpoint(self, event: JournalEventKey) -> set[str]:
         """The subjects for which an event has been recorded. The event's text must end with its subject."""
         prefix = event.of("").text
-        return {key.removeprefix(prefix) for key in self.checkpoint.journal.counts if key.startswith(prefix)}
+        return {
+            key.removeprefix(prefix)
+            for key in self.checkpoint.journal.occurrence_counts_by_key
+            if key.startswith(prefix)
+        }
 
     def clear_journal_entries(self, *keys: JournalEventKey | JournalTimerKey) -> None:
         for key in keys:
-            self.checkpoint.journal.times.pop(key.text, None)
-            self.checkpoint.journal.counts.pop(key.text, None)
+            self.checkpoint.journal.timestamps_by_key.pop(key.text, None)
+            self.checkpoint.journal.occurrence_counts_by_key.pop(key.text, None)
 
-    def happened_within(self, event: JournalEventKey, seconds: float) -> bool:
-        times = self.checkpoint.journal.times
+    def was_recorded_within_seconds(self, event: JournalEventKey, seconds: float) -> bool:
+        times = self.checkpoint.journal.timestamps_by_key
         return event.text in times and self.now - times[event.text] < seconds
 
     def has_waited_less_than(self, timer: JournalTimerKey, seconds: float) -> bool:
         """Whether fewer than this many seconds have passed since the first call with this timer."""
-        return self.now - self.checkpoint.journal.times.setdefault(timer.text, self.now) < seconds
+        return self.now - self.checkpoint.journal.timestamps_by_key.setdefault(timer.text, self.now) < seconds
 
     def seconds_since_change_sent(self, path: str) -> float | None:
         """How long ago this request last changed the setting at this path, or None if it has not."""

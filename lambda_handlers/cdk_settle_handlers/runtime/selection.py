@@ -27,7 +27,7 @@ class SelectedChanges:
     """The changes that may be made once the resource is idle."""
     skipped_as_destructive: list[FieldChange] = field(default_factory=list)
     """The changes that are skipped because they would destroy something. They remain as drift."""
-    left_alone: list[FieldChange] = field(default_factory=list)
+    ignored_or_out_of_scope: list[FieldChange] = field(default_factory=list)
     """The changes that `ignore_changes` names, or that are outside a rollback's scope."""
 
 
@@ -51,9 +51,9 @@ def select_changes_to_apply(
     selection = SelectedChanges()
     for change in _setting_and_tag_differences(manager, live):
         if _is_in_ignore_changes(manager, live, change) or not (
-            _is_in_rollback_scope(manager, change) and among(change)
+            _may_rollback_apply_change(manager, change) and among(change)
         ):
-            selection.left_alone.append(change)
+            selection.ignored_or_out_of_scope.append(change)
             continue
         match verdict_on_change(manager, live, change, situation):
             case DestructiveWriteVerdict.SKIP:
@@ -135,8 +135,8 @@ def _is_in_ignore_changes(manager: AnyResourceManager, live: LiveResource, chang
     return is_named and not changes_marker_tag(change) and not manager.request.created_resource_with_tags(live.tags)
 
 
-def _is_in_rollback_scope(manager: AnyResourceManager, change: FieldChange) -> bool:
-    scope = manager.run.checkpoint.settings.scope
+def _may_rollback_apply_change(manager: AnyResourceManager, change: FieldChange) -> bool:
+    scope = manager.run.checkpoint.settings.fields_and_tags_to_restore
     if scope is None or changed_field_or_tag_name(manager, change) in scope:
         return True
     if changes_marker_tag(change):

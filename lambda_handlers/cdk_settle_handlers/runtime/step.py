@@ -42,7 +42,7 @@ def run_request_step(
 ) -> RequestOutcome:
     """Run `work` once, and turn its errors and the request's timeout into an outcome. A wait gets its delay here."""
     run, checkpoint = manager.run, manager.run.checkpoint
-    checkpoint.faults.crashes = 0
+    checkpoint.faults.consecutive_crash_count = 0
     if deleting:
         checkpoint.action = "delete"
     outcome: RequestOutcome
@@ -51,34 +51,38 @@ def run_request_step(
         if isinstance(outcome, RequestPending) and run.now >= checkpoint.deadline:
             outcome = _timeout_failure(manager, outcome)
         if isinstance(outcome, RequestFailed):
-            checkpoint.stage, checkpoint.faults.failure = (
+            checkpoint.stage, checkpoint.faults.failure_reason = (
                 RequestStage.CLEAN_UP_AFTER_FAILURE,
                 _redact_declared_secrets(manager, outcome.reason),
             )
     if checkpoint.stage is RequestStage.CLEAN_UP_AFTER_FAILURE:
-        outcome = _clean_up_after_failure(manager, str(checkpoint.faults.failure), deleting)
+        outcome = _clean_up_after_failure(manager, str(checkpoint.faults.failure_reason), deleting)
     if isinstance(outcome, RequestPending):
         pacing.count_concurrent_requests(manager)
     return _finalize_and_log_outcome(manager, outcome)
 
 
 def outcome_after_crash(manager: AnyResourceManager, error: str) -> RequestOutcome:
-    """Record that a step crashed. This makes no AWS call, so that the cause of the crash cannot recur here."""
+    """Record that a step crashed. No AWS call is made, so that the cause of the crash cannot recur here."""
     run, checkpoint = manager.run, manager.run.checkpoint
-    checkpoint.faults.may_have_written = True
-    checkpoint.faults.crashes += 1
+    checkpoint.faults.may_have_unrecorded_write = True
+    checkpoint.faults.consecutive_crash_count += 1
     # Pages that were listed before the crash lack anything that the crashed step created.
     checkpoint.searches.interrupted_listings.clear()
-    if checkpoint.faults.crashes < MAX_CONSECUTIVE_CRASHES and run.now + manager.read_lag_seconds < checkpoint.deadline:
+    if (
+        checkpoint.faults.consecutive_crash_count < MAX_CONSECUTIVE_CRASHES
+        and run.now + manager.read_lag_seconds < checkpoint.deadline
+    ):
         # The crashed step's writes must be visible before the next step describes the resource.
         return _finalize_and_log_outcome(
             manager,
-            PollAfterMinimumDelay(f"the last step died ({error})", manager.read_lag_seconds, observed_nothing=True),
+            PollAfterMinimumDelay(
+                f"the last step died ({error})", manager.read_lag_seconds, is_resource_state_unknown=True
+            ),
         )
-    died = (
-        f"the handler died ({error}). Last seen: {checkpoint.last_seen}. See the provider's log group, then try again."
-    )
-    return _finalize_and_log_outcome(manager, RequestFailed(checkpoint.faults.failure or died))
+    state = checkpoint.last_observed_resource_state
+    died = f"the handler died ({error}). Last seen: {state}. See the provider's log group, then try again."
+    return _finalize_and_log_outcome(manager, RequestFailed(checkpoint.faults.failure_reason or died))
 
 
 def _run_step_catching_errors(manager: AnyResourceManager, work: RequestStepFunction) -> RequestOutcome:
@@ -97,7 +101,7 @@ def _run_step_catching_errors(manager: AnyResourceManager, work: RequestStepFunc
 def _timeout_failure(manager: AnyResourceManager, wait: RequestPending) -> RequestFailed:
     checkpoint = manager.run.checkpoint
     minutes = manager.run.elapsed / 60
-    seen = f"{checkpoint.last_seen}; then {wait.why}" if _failed_to_read_resource(wait) else wait.why
+    seen = f"{checkpoint.last_observed_resource_state}; then {wait.why}" if _failed_to_read_resource(wait) else wait.why
     taken = f"{minutes:.2g} minutes" if minutes < 99 else f"{minutes / 60:.3g} hours"
     fix = suggested_fix(manager.suggested_fixes, manager.last_reason)
     return RequestFailed(
@@ -109,7 +113,7 @@ def _timeout_advice(manager: AnyResourceManager) -> str:
     checkpoint, timeout = manager.run.checkpoint, manager.desired.timeout
     if checkpoint.action == "delete" and timeout >= MAX_SECONDS_PER_CFN_REQUEST:
         return "A delete gets 55 minutes at most, and the next one goes on from here."
-    if checkpoint.long_running.answer_by and not checkpoint.long_running.answered:
+    if checkpoint.long_running.cfn_response_deadline and not checkpoint.long_running.has_sent_early_cfn_response:
         return "The resource must exist within 55 minutes, whatever the timeout."
     return (
         "No longer timeout is possible." if timeout >= MAX_TIMEOUT_PROP_SECONDS else "Or raise timeout, then try again."
@@ -152,21 +156,28 @@ def _finalize_and_log_outcome(manager: AnyResourceManager, outcome: RequestOutco
     }
     if isinstance(outcome, RequestPending):
         seconds = pacing.poll_seconds(manager) if outcome.seconds is None else outcome.seconds
-        if checkpoint.long_running.answered and checkpoint.stage is not RequestStage.CLEAN_UP_AFTER_FAILURE:
+        if (
+            checkpoint.long_running.has_sent_early_cfn_response
+            and checkpoint.stage is not RequestStage.CLEAN_UP_AFTER_FAILURE
+        ):
             seconds = max(
-                seconds, BACKGROUND_POLL_SECONDS if checkpoint.long_running.in_background else LONG_RUNNING_POLL_SECONDS
+                seconds,
+                BACKGROUND_POLL_SECONDS
+                if checkpoint.long_running.continues_after_deploy
+                else LONG_RUNNING_POLL_SECONDS,
             )
         outcome = replace(outcome, why=_redact_declared_secrets(manager, outcome.why), seconds=seconds)
         line |= {"outcome": "wait", "why": outcome.why, "seconds": seconds}
         checkpoint.schedule.not_before = run.now + (seconds if isinstance(outcome, PollAfterMinimumDelay) else 0)
         if not _failed_to_read_resource(outcome):
-            checkpoint.last_seen = outcome.why[:500]
+            checkpoint.last_observed_resource_state = outcome.why[:500]
     elif isinstance(outcome, RequestFailed):
         outcome = replace(outcome, reason=_redact_declared_secrets(manager, outcome.reason))
         line |= {"outcome": "failed", "why": outcome.reason}
     else:
         outcome = replace(
-            outcome, notice=_redact_declared_secrets(manager, " ".join(checkpoint.journal.notices.values()))
+            outcome,
+            notice=_redact_declared_secrets(manager, " ".join(checkpoint.journal.user_messages_by_topic.values())),
         )
         line |= {"outcome": "done", "why": _redact_declared_secrets(manager, outcome.note)}
     log.info(json.dumps({**line, "state": manager.last_state, "elapsed": round(run.elapsed)}))
@@ -174,7 +185,7 @@ def _finalize_and_log_outcome(manager: AnyResourceManager, outcome: RequestOutco
 
 
 def _failed_to_read_resource(wait: RequestPending) -> bool:
-    return isinstance(wait, PollAfterMinimumDelay) and wait.observed_nothing
+    return isinstance(wait, PollAfterMinimumDelay) and wait.is_resource_state_unknown
 
 
 def _redact_declared_secrets(manager: AnyResourceManager, text: str) -> str:

@@ -26,7 +26,7 @@ def apply_selected_changes(
 ) -> RequestPending | None:
     """Send the selected changes. Returns None once they have all taken effect."""
     changes = selection.to_apply
-    keep_unselected_settings(manager, live, selection)
+    keep_live_values_of_skipped_changes(manager, live, selection)
     unsent = unsent_changes(manager, changes)
     return (
         _wait_for_running_workloads(manager, live, unsent_changes(manager, selection.waiting_for_idle_resource))
@@ -41,9 +41,11 @@ def unsent_changes(manager: AnyResourceManager, changes: Sequence[FieldChange]) 
     return [change for change in changes if change.checkpoint_key not in manager.run.checkpoint.journal.changes_sent_at]
 
 
-def keep_unselected_settings(manager: AnyResourceManager, live: LiveResource, selection: SelectedChanges) -> None:
+def keep_live_values_of_skipped_changes(
+    manager: AnyResourceManager, live: LiveResource, selection: SelectedChanges
+) -> None:
     """AWS overwrites some settings together, so those that are not to change must be sent as they are."""
-    kept = {change.field for change in (*selection.skipped_as_destructive, *selection.left_alone)}
+    kept = {change.field for change in (*selection.skipped_as_destructive, *selection.ignored_or_out_of_scope)}
     kept -= {TAGS_FIELD_NAME, *(change.field for change in (*selection.to_apply, *selection.waiting_for_idle_resource))}
     override_desired_values(manager, live_values_of_fields(manager, live, manager.desired, kept))
 
@@ -106,7 +108,7 @@ def _send_changes_to_aws(
 def _wait_for_changes_to_take_effect(
     manager: AnyResourceManager, live: LiveResource, changes: Sequence[FieldChange]
 ) -> RequestPending | None:
-    """A change is sent once. If it does not show, the request fails by name instead of looping."""
+    """A change is sent once. If AWS never shows the change, the request fails and names the setting."""
     run = manager.run
     pending = [
         change

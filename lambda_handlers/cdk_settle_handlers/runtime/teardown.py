@@ -24,7 +24,7 @@ from .manager import AnyResourceManager
 from .outcomes import PollAgain, RequestPending, RequestSucceeded
 from .ownership import ResourceOwner
 from .plan import find_resource_to_adopt
-from .removal_rules import is_awaiting_deletion, resources_awaiting_deletion
+from .removal_rules import is_awaiting_deletion, retiring_resources_awaiting_deletion
 from .run import CLOCK_SKEW_SECONDS, MAX_READ_LAG_SECONDS
 from .selection import changes_marker_tag, select_changes_to_apply
 from .substitution import decode_field_values
@@ -34,16 +34,16 @@ _RESOURCE_LEFT_RUNNING_NOTICE = UserNoticeKey("left")
 _ADOPTION_UNDO_FAILED_EVENT = JournalEventKey("adoption stays")
 _ADOPTION_UNDO_TIMER = JournalTimerKey("undoing adoption")
 _ADOPTION_UNDO_FAILED_NOTICE = UserNoticeKey("adoption")
-_OWNER_TAGS_RESTORED_EVENT = JournalEventKey("mark")
-_LEFTOVER_RESOURCE_DELETED_EVENT = JournalEventKey("discard")
-_LEFTOVER_RESOURCE_UNTAGGED_EVENT = JournalEventKey("release {}")
+_MARKER_TAGS_RESTORED_EVENT = JournalEventKey("mark")
+_ABANDONED_RESOURCE_DELETED_EVENT = JournalEventKey("discard")
+_ABANDONED_RESOURCE_UNTAGGED_EVENT = JournalEventKey("release {}")
 
 
 class DeleteAction(Enum):
     """What a Delete request does to a resource that is not already being deleted."""
 
     LEAVE_ALONE = auto()
-    REMOVE_OWNERSHIP_TAGS = auto()
+    REMOVE_MARKER_TAGS = auto()
     DELETE = auto()
 
 
@@ -51,7 +51,7 @@ def delete_action_for(manager: AnyResourceManager, live: LiveResource) -> Delete
     if not (manager.request.owner.owns(live.tags) or _remaining_tags_prove_ownership(manager, live)):
         return DeleteAction.LEAVE_ALONE
     return (
-        DeleteAction.REMOVE_OWNERSHIP_TAGS
+        DeleteAction.REMOVE_MARKER_TAGS
         if manager.desired.adopt or markers.is_tagged_as_adopted(live.tags)
         else DeleteAction.DELETE
     )
@@ -85,8 +85,8 @@ def handle_delete_request(manager: AnyResourceManager) -> RequestPending | Reque
     checkpoint.stage = RequestStage.DELETE
     if not manager.model.is_id(physical_id):
         waiting = (
-            wait_for_leftover_deletion(manager)
-            or delete_leftover_resources(manager, checkpoint.history.abandoned_request_ids)
+            wait_for_abandoned_resource_deletion(manager)
+            or delete_resources_of_abandoned_requests(manager, checkpoint.history.abandoned_request_ids)
             or _clean_up_after_delete(manager)
         )
         return waiting or RequestSucceeded(note="nothing of this request is left")
@@ -102,7 +102,7 @@ def handle_delete_request(manager: AnyResourceManager) -> RequestPending | Reque
     fate = delete_action_for(manager, live)
     if fate is not DeleteAction.LEAVE_ALONE and markers.STACK_ID_TAG not in live.tags:
         # The provider's IAM policy allows changes only to resources that have the stack tag.
-        return restore_ownership_tags(manager, live)
+        return restore_marker_tags(manager, live)
     if fate is not DeleteAction.DELETE and (waiting := _finish_deferred_deletes(manager)):
         return waiting
     match fate:
@@ -113,10 +113,10 @@ def handle_delete_request(manager: AnyResourceManager) -> RequestPending | Reque
                 f"{manager.model.type_display_name} {live.name} ({live.id}) was left running: {why}.",
             )
             return RequestSucceeded(note=f"{live.name} was left alone: {why}")
-        case DeleteAction.REMOVE_OWNERSHIP_TAGS:
+        case DeleteAction.REMOVE_MARKER_TAGS:
             if manager.run.delete_reason is DeleteReason.ROLLBACK and (waiting := _undo_adoption(manager, live)):
                 return waiting
-            remove_ownership_tags(manager, live)
+            remove_marker_tags(manager, live)
             return RequestSucceeded(note=f"{live.name} was only adopted, and was released")
         case DeleteAction.DELETE:
             return deletion.delete_resource_if_safe(manager, live)
@@ -148,7 +148,7 @@ def _finish_deferred_deletes(manager: AnyResourceManager) -> RequestPending | No
         or not run.related_executions
     ):
         return None
-    for live in resources_awaiting_deletion(manager):
+    for live in retiring_resources_awaiting_deletion(manager):
         outcome = deletion.delete_resource_if_safe(manager, live)
         if isinstance(outcome, RequestPending):
             return outcome
@@ -161,17 +161,20 @@ def _undo_adoption(manager: AnyResourceManager, live: LiveResource) -> RequestPe
     run, request = manager.run, manager.request
     adoption, _ = run.related_executions.checkpoint_of_undone_request() if run.related_executions else (None, False)
     adopter = next((one for one in reversed(request.declarations) if one.adopt), None)
-    if not (adopter and adoption and adoption.target_physical_id == live.id and adoption.settings.overwritten):
+    if not (adopter and adoption and adoption.target_physical_id == live.id and adoption.settings.values_before_update):
         return None
-    if run.event_count(_ADOPTION_UNDO_FAILED_EVENT) or not run.has_waited_less_than(
+    if run.times_recorded_in_checkpoint(_ADOPTION_UNDO_FAILED_EVENT) or not run.has_waited_less_than(
         _ADOPTION_UNDO_TIMER, deletion.DEFER_DELETE_AFTER_SECONDS
     ):
         return None
-    before = adopter.replace(**decode_field_values(manager, adoption.settings.overwritten))
+    before = adopter.replace(**decode_field_values(manager, adoption.settings.values_before_update))
     undoing = manager.for_request(
         replace(request, desired=before, declared=None, previous=adopter, physical_id=live.id)
     )
-    scope, run.checkpoint.settings.scope = run.checkpoint.settings.scope, adoption.settings.written
+    scope, run.checkpoint.settings.fields_and_tags_to_restore = (
+        run.checkpoint.settings.fields_and_tags_to_restore,
+        adoption.settings.written_field_and_tag_names,
+    )
     was_rolling_back, run.checkpoint.history.rolling_back = run.rolling_back, True
     try:
         if live.phase is LifecyclePhase.CHANGING:
@@ -182,26 +185,29 @@ def _undo_adoption(manager: AnyResourceManager, live: LiveResource) -> RequestPe
     except (TerminalError, ClientError) as error:
         if is_throttled(error):
             raise
-        run.record_event(_ADOPTION_UNDO_FAILED_EVENT)
+        run.record_in_checkpoint(_ADOPTION_UNDO_FAILED_EVENT)
         run.add_user_notice(
             _ADOPTION_UNDO_FAILED_NOTICE, f"What the adoption changed on {live.name} could not all be undone: {error}"
         )
         return None
     finally:
-        run.checkpoint.settings.scope, run.checkpoint.history.rolling_back = scope, was_rolling_back
+        run.checkpoint.settings.fields_and_tags_to_restore, run.checkpoint.history.rolling_back = (
+            scope,
+            was_rolling_back,
+        )
 
 
-def restore_ownership_tags(manager: AnyResourceManager, live: LiveResource) -> PollAgain:
+def restore_marker_tags(manager: AnyResourceManager, live: LiveResource) -> PollAgain:
     run = manager.run
-    if not run.event_count(_OWNER_TAGS_RESTORED_EVENT):
+    if not run.times_recorded_in_checkpoint(_MARKER_TAGS_RESTORED_EVENT):
         manager.tag(live, {key: value for key, value in manager.request.owner.tags.items() if key not in live.tags})
-        run.record_event(_OWNER_TAGS_RESTORED_EVENT)
-    if run.happened_within(_OWNER_TAGS_RESTORED_EVENT, MAX_READ_LAG_SECONDS):
+        run.record_in_checkpoint(_MARKER_TAGS_RESTORED_EVENT)
+    if run.was_recorded_within_seconds(_MARKER_TAGS_RESTORED_EVENT, MAX_READ_LAG_SECONDS):
         return PollAgain(f"restoring the markers of {live.name}", 1)
     raise TerminalError(f"the markers written to {live.name} did not stay. Check what else manages its tags.")
 
 
-def remove_ownership_tags(manager: AnyResourceManager, live: LiveResource) -> None:
+def remove_marker_tags(manager: AnyResourceManager, live: LiveResource) -> None:
     manager.untag(live, [key for key in markers.OWNERSHIP_TAG_KEYS if key in live.tags])
 
 
@@ -218,48 +224,48 @@ def delete_resource_of_failed_request(manager: AnyResourceManager, live: LiveRes
             )
         else:
             manager = manager.for_request(replace(request, replacement_declaration=request.previous))
-    manager.run.is_deleting_leftover_resource = True
+    manager.run.is_deleting_resource_of_failed_request = True
     outcome = deletion.delete_resource_if_safe(manager, live)
     return outcome if isinstance(outcome, RequestPending) else None
 
 
-def wait_for_leftover_deletion(manager: AnyResourceManager) -> RequestPending | None:
-    """Wait for the leftover resource that is being deleted. Its saved id spares another search."""
+def wait_for_abandoned_resource_deletion(manager: AnyResourceManager) -> RequestPending | None:
+    """Wait until an abandoned request's resource is deleted. The saved id avoids another search."""
     searches = manager.run.checkpoint.searches
-    live = manager.describe_one(searches.leftover_id) if searches.leftover_id else None
+    live = manager.describe_one(searches.abandoned_resource_id) if searches.abandoned_resource_id else None
     if live and live.phase is LifecyclePhase.DELETING:
         return PollAgain(str(live))
-    searches.leftover_id = None
+    searches.abandoned_resource_id = None
     return None
 
 
-def delete_leftover_resources(
+def delete_resources_of_abandoned_requests(
     manager: AnyResourceManager, request_ids: Sequence[str], keep: Collection[str | None] = ()
 ) -> RequestPending | None:
     """Delete what these requests created, and release what they adopted. Returns None when nothing is left."""
-    for live in find_leftover_resources(manager, request_ids):
+    for live in find_resources_of_abandoned_requests(manager, request_ids):
         if live.id in keep:
             continue
         if not markers.is_tagged_as_adopted(live.tags):
-            manager.run.checkpoint.searches.leftover_id = live.id
-            manager.run.record_event(_LEFTOVER_RESOURCE_DELETED_EVENT)
+            manager.run.checkpoint.searches.abandoned_resource_id = live.id
+            manager.run.record_in_checkpoint(_ABANDONED_RESOURCE_DELETED_EVENT)
             return delete_resource_of_failed_request(manager, live) or PollAgain(f"{live.name} is retiring", 0)
-        if not manager.run.event_count(_LEFTOVER_RESOURCE_UNTAGGED_EVENT.of(live.id)):
+        if not manager.run.times_recorded_in_checkpoint(_ABANDONED_RESOURCE_UNTAGGED_EVENT.of(live.id)):
             if waiting := _undo_adoption(manager, live):
                 return waiting
-            remove_ownership_tags(manager, live)
-            manager.run.record_event(_LEFTOVER_RESOURCE_UNTAGGED_EVENT.of(live.id))
-    if manager.previous and manager.run.event_count(_LEFTOVER_RESOURCE_DELETED_EVENT):
-        # CloudFormation never learnt of the leftover resource, so it sends no Delete that would clean up.
+            remove_marker_tags(manager, live)
+            manager.run.record_in_checkpoint(_ABANDONED_RESOURCE_UNTAGGED_EVENT.of(live.id))
+    if manager.previous and manager.run.times_recorded_in_checkpoint(_ABANDONED_RESOURCE_DELETED_EVENT):
+        # CloudFormation never learnt of the abandoned resource, so it sends no Delete that would clean up.
         return _clean_up_after_delete(manager.for_request(replace(manager.request, desired=manager.previous)))
     return None
 
 
-def find_leftover_resources(manager: AnyResourceManager, request_ids: Sequence[str]) -> list[LiveResource]:
+def find_resources_of_abandoned_requests(manager: AnyResourceManager, request_ids: Sequence[str]) -> list[LiveResource]:
     if not request_ids:
         return []
     return _resources_created_by_requests(
-        manager, request_ids, [*_find_leftovers_by_name(manager, request_ids), *_adopted_resources(manager)]
+        manager, request_ids, [*_find_abandoned_resources_by_name(manager, request_ids), *_adopted_resources(manager)]
     )
 
 
@@ -275,12 +281,18 @@ def _resources_created_by_requests(
     ]
 
 
-def _find_leftovers_by_name(manager: AnyResourceManager, request_ids: Sequence[str]) -> list[LiveResource]:
+def _find_abandoned_resources_by_name(manager: AnyResourceManager, request_ids: Sequence[str]) -> list[LiveResource]:
     """Look up resources under the declared names, and under the names generated from these request ids."""
     request, checkpoint = manager.request, manager.run.checkpoint
     names = {*map(request.owner.generated_name, request_ids), *(one.name_to_create for one in request.declarations)}
-    names.update(lead for lead in checkpoint.history.candidate_names if not manager.model.is_id(lead))
-    began = checkpoint.history.abandoned_since if set(request_ids) - {request.id} else checkpoint.schedule.started
+    names.update(
+        lead for lead in checkpoint.history.resource_names_in_earlier_requests if not manager.model.is_id(lead)
+    )
+    began = (
+        checkpoint.history.first_abandoned_request_start_time
+        if set(request_ids) - {request.id}
+        else checkpoint.schedule.started
+    )
     return find_owned_resources(
         manager, set(filter(None, names)), began and min(began, checkpoint.schedule.started) - CLOCK_SKEW_SECONDS
     )
@@ -288,7 +300,7 @@ def _find_leftovers_by_name(manager: AnyResourceManager, request_ids: Sequence[s
 
 def _adopted_resources(manager: AnyResourceManager) -> Iterator[LiveResource]:
     declared = (one.adopt for one in manager.request.declarations if one.adopt)
-    for reference in sorted({*declared, *manager.run.checkpoint.history.adopt_references}):
+    for reference in sorted({*declared, *manager.run.checkpoint.history.adopt_values_in_earlier_requests}):
         if not manager.model.is_id_or_arn(reference):
             yield from find_owned_resources(manager, [reference])
             continue
@@ -305,11 +317,11 @@ def delete_what_failed_request_created(manager: AnyResourceManager) -> RequestPe
     """
     run, request = manager.run, manager.request
     target = manager.describe_one(run.checkpoint.target_physical_id) if run.checkpoint.target_physical_id else None
-    if target is None and run.happened_within(CREATE_CALL_SENT_EVENT, manager.read_lag_seconds):
+    if target is None and run.was_recorded_within_seconds(CREATE_CALL_SENT_EVENT, manager.read_lag_seconds):
         return PollAgain(f"waiting for {run.checkpoint.target_physical_id} to appear")
     made = [target] if target else []
-    if run.checkpoint.faults.may_have_written:
-        made += find_leftover_resources(manager, [request.id])
+    if run.checkpoint.faults.may_have_unrecorded_write:
+        made += find_resources_of_abandoned_requests(manager, [request.id])
     for live in made:
         if request.created_resource_with_tags(live.tags) and not live.is_deleting_or_deleted:
             return delete_resource_of_failed_request(manager, live)

@@ -77,13 +77,13 @@ class UnfinishedBatchJobs(DeleteBlocker[ComputeEnvironmentModel]):
         if (
             self._queues.are_attached
             or live.phase is LifecyclePhase.CHANGING
-            or self.run.happened_within(event, _EVENTUAL_CONSISTENCY_SECONDS)
+            or self.run.was_recorded_within_seconds(event, _EVENTUAL_CONSISTENCY_SECONDS)
         ):
             return
         change = {"state": "DISABLED"} if live.described.get("state") != "DISABLED" else self._scale_to_zero_request()
         if change:
             self.run.aws.client("batch").update_compute_environment(computeEnvironment=live.arn, **change)
-            self.run.record_event(event)
+            self.run.record_in_checkpoint(event)
 
     def _scale_to_zero_request(self) -> dict[str, Any]:
         """Build an update that releases idle EKS nodes, so that the delete does not wait for unrelated jobs."""

@@ -19,7 +19,7 @@ from ...runtime.capabilities import (
     DelaysUpdatesWhileBusy,
     FinishesUpdatesLater,
     HasDeleteBlockers,
-    HasUntransferableSettings,
+    LosesSettingsOnReplacement,
     ReadsInBulk,
     ReadsUpdatableValues,
     RecreatesWhenBroken,
@@ -71,7 +71,7 @@ class ComputeEnvironmentManager(
     DelaysUpdatesWhileBusy,
     FinishesUpdatesLater,
     HasDeleteBlockers,
-    HasUntransferableSettings,
+    LosesSettingsOnReplacement,
     ReadsInBulk,
     ReadsUpdatableValues,
     RecreatesWhenBroken,
@@ -156,7 +156,7 @@ class ComputeEnvironmentManager(
         running_jobs_text = UnfinishedBatchJobs(self.run, live, AttachedJobQueues(self.run, live)).running_jobs_summary
         return running_jobs_text and f"Batch finishes changing {live.name} only after its {running_jobs_text}"
 
-    def untransferable_settings(self, live: LiveResource) -> Iterator[str]:
+    def settings_a_replacement_would_lose(self, live: LiveResource) -> Iterator[str]:
         """Yield the undeclared role and EKS cluster, which the provider has no permission to give to a replacement."""
         current = api.parse_api_response(ComputeEnvironmentModel, live.described)
         for name in ("spot_fleet_role", "eks_cluster"):
@@ -165,7 +165,7 @@ class ComputeEnvironmentManager(
 
     def unfinished_update(self, live: LiveResource) -> RequestPending | None:
         # An update with no visible result waits out the read lag, so that a stale VALID status is not taken as success.
-        if self.run.happened_within(_UPDATE_WITHOUT_VISIBLE_RESULT_SENT, self.read_lag_seconds):
+        if self.run.was_recorded_within_seconds(_UPDATE_WITHOUT_VISIBLE_RESULT_SENT, self.read_lag_seconds):
             return PollAgain(f"updating {live.name}")
         if images.lacks_gpu_drivers(self.desired, api.parse_api_response(ComputeEnvironmentModel, live.described)):
             fix = f"Set image_type={ECS_GPU_IMAGE_TYPE!r}, unless its launch template brings them."
@@ -238,7 +238,7 @@ class ComputeEnvironmentManager(
             with diagnosis.adding_advice_to_batch_errors():
                 self.batch.update_compute_environment(computeEnvironment=live.arn, **request)
             if not any(change.must_verify_after_update for change in matching):
-                self.run.record_event(_UPDATE_WITHOUT_VISIBLE_RESULT_SENT)
+                self.run.record_in_checkpoint(_UPDATE_WITHOUT_VISIBLE_RESULT_SENT)
             yield matching
 
     def tag(self, live: LiveResource, tags: Tags) -> None:
@@ -250,9 +250,9 @@ class ComputeEnvironmentManager(
     def delete(self, live: LiveResource) -> RequestPending:
         run = self.run
         deleting = _DELETE_CALL_SENT.of(live.name)
-        if run.happened_within(deleting, self.read_lag_seconds):
+        if run.was_recorded_within_seconds(deleting, self.read_lag_seconds):
             return PollAgain(str(live))
-        if run.event_count(deleting) == MAX_DELETE_ATTEMPTS:
+        if run.times_recorded_in_checkpoint(deleting) == MAX_DELETE_ATTEMPTS:
             raise TerminalError(
                 f"{live}, and still exists after {MAX_DELETE_ATTEMPTS} deletes. "
                 "Fix what that reason names and try again. "
@@ -260,7 +260,7 @@ class ComputeEnvironmentManager(
             )
         with ignoring_aws_error(_ENVIRONMENT_NOT_FOUND_ERROR):
             self.batch.delete_compute_environment(computeEnvironment=live.arn)
-        run.record_event(deleting)
+        run.record_in_checkpoint(deleting)
         return PollAgain(f"deleting {live.name}")
 
     def clean_up_after_delete(self) -> None:

@@ -49,7 +49,7 @@ class AttachedJobQueues(DeleteBlocker[ComputeEnvironmentModel]):
     def may_be_deleted(self) -> bool:
         run = self.run
         return run.request.latest_declaration.delete_job_queues and not (
-            run.forbids_action(ForbiddableAction.DRAINING) or run.is_deleting_leftover_resource
+            run.forbids_action(ForbiddableAction.DRAINING) or run.is_deleting_resource_of_failed_request
         )
 
     def destructive_effects(self, situation: WriteTrigger) -> Iterator[DestructiveEffect]:
@@ -131,7 +131,7 @@ class AttachedJobQueues(DeleteBlocker[ComputeEnvironmentModel]):
 
     def _disable_or_delete_queue(self, queue: JobQueueDescription) -> None:
         arn = queue["jobQueueArn"]
-        if queue.get("status") in ("CREATING", "UPDATING") or self.run.happened_within(
+        if queue.get("status") in ("CREATING", "UPDATING") or self.run.was_recorded_within_seconds(
             _QUEUE_DISABLE_OR_DELETE_SENT.of(arn), 5
         ):
             return
@@ -140,7 +140,7 @@ class AttachedJobQueues(DeleteBlocker[ComputeEnvironmentModel]):
                 self._batch_client.update_job_queue(jobQueue=arn, state="DISABLED")
             else:
                 self._batch_client.delete_job_queue(jobQueue=arn)
-        self.run.record_event(_QUEUE_DISABLE_OR_DELETE_SENT.of(arn))
+        self.run.record_in_checkpoint(_QUEUE_DISABLE_OR_DELETE_SENT.of(arn))
 
 
 def _ecs_task_arn_of_job(job: BatchJobDescription) -> str:

@@ -79,7 +79,7 @@ class BatchServiceRole:
 
     def recreate_if_missing(self) -> RequestPending | None:
         run = self._run
-        if run.happened_within(_SERVICE_ROLE_WAS_RECREATED, _IAM_PROPAGATION_SECONDS):
+        if run.was_recorded_within_seconds(_SERVICE_ROLE_WAS_RECREATED, _IAM_PROPAGATION_SECONDS):
             return PollAgain(f"waiting for the restored role {self.name} to spread")
         role = self._get_role()
         if role is None:
@@ -91,10 +91,10 @@ class BatchServiceRole:
                 Tags=[{"Key": key, "Value": value} for key, value in run.request.owner.tags.items()],
                 **without_empty_params(PermissionsBoundary=run.request.desired.restore_boundary),
             )
-        elif run.event_count(_SERVICE_ROLE_WAS_RECREATED) or not self._has_our_ownership_tags(role):
+        elif run.times_recorded_in_checkpoint(_SERVICE_ROLE_WAS_RECREATED) or not self._has_our_ownership_tags(role):
             return None
         self._iam.attach_role_policy(RoleName=self.name, PolicyArn=self._policy)
-        run.record_event(_SERVICE_ROLE_WAS_RECREATED)
+        run.record_in_checkpoint(_SERVICE_ROLE_WAS_RECREATED)
         return PollAfterMinimumDelay(f"restoring the role {self.name}", _IAM_PROPAGATION_SECONDS)
 
     def delete_if_recreated(self) -> None:

@@ -145,7 +145,7 @@ class EcsClusterWorkloads(DeleteBlocker[EcsClusterModel]):
 
         ECS services get no stack tag (cloudformation-coverage-roadmap#2062).
         """
-        checked, key = self.run.checkpoint.searches.checked, short_hash(service, length=10)
+        checked, key = self.run.checkpoint.searches.examined_resource_ids, short_hash(service, length=10)
         if self._drain_permission_from_props is not PermissionFromProps.UNSPECIFIED or key in checked:
             return None
         if not self.run.has_time_left:

@@ -108,7 +108,9 @@ class EcsClusterManager(
         arns = list(paginate(self.ecs, "list_clusters", maxResults=100))
         return [live for live in self.describe(arns) if live.exists]
 
-    def possible_duplicates(self, physical_ids: Collection[str], tagged: TaggedArnLookup) -> Iterable[LiveResource]:
+    def find_candidates_with_same_marker_tags(
+        self, physical_ids: Collection[str], tagged: TaggedArnLookup
+    ) -> Iterable[LiveResource]:
         page = self.ecs.list_clusters(maxResults=100)
         arns = tagged("ecs:cluster") if page.get("nextToken") else page["clusterArns"]
         return [live for live in self.describe(sorted({*physical_ids, *arns})) if live.exists]
@@ -189,19 +191,19 @@ class EcsClusterManager(
         self.ecs.untag_resource(resourceArn=live.arn, tagKeys=list(keys))
 
     def delete(self, live: LiveResource) -> PollAgain:
-        if self.run.happened_within(_DELETE_CALL_SENT, self.read_lag_seconds):
+        if self.run.was_recorded_within_seconds(_DELETE_CALL_SENT, self.read_lag_seconds):
             return PollAgain(str(live))
         if live.described.get("capacityProviders") and live.phase is LifecyclePhase.STEADY:
-            if not self.run.happened_within(_CAPACITY_PROVIDER_DETACH_SENT, self.read_lag_seconds):
+            if not self.run.was_recorded_within_seconds(_CAPACITY_PROVIDER_DETACH_SENT, self.read_lag_seconds):
                 self.ecs.put_cluster_capacity_providers(
                     cluster=live.arn, capacityProviders=[], defaultCapacityProviderStrategy=[]
                 )
-                self.run.record_event(_CAPACITY_PROVIDER_DETACH_SENT)
+                self.run.record_in_checkpoint(_CAPACITY_PROVIDER_DETACH_SENT)
             return PollAgain(f"detaching the capacity providers of {live.name}")
         providers.remove_scale_in_protection(self.run, self.desired.capacity_providers)
         with ignoring_aws_error("^ClusterNotFoundException"):
             self.ecs.delete_cluster(cluster=live.arn)
-        self.run.record_event(_DELETE_CALL_SENT)
+        self.run.record_in_checkpoint(_DELETE_CALL_SENT)
         return PollAgain(f"deleting {live.name}")
 
     def _read_live_settings(self, live: LiveResource) -> EcsClusterModel:

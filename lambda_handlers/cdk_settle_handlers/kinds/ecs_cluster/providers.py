@@ -51,7 +51,7 @@ def desired_capacity_provider_settings(run: RequestContext[EcsClusterModel], cur
             if is_fully_resolved(attached) and all(one.capacity_provider in attached for one in live_value)
             else []
         )
-    if run.event_count(_CAPACITY_PROVIDERS_FOUND_IN_USE):
+    if run.times_recorded_in_checkpoint(_CAPACITY_PROVIDERS_FOUND_IN_USE):
         # A rollback keeps providers that are in use, because CloudFormation deletes their services only later.
         attached = sorted({*attached, *current.capacity_providers})
     return {"capacity_providers": attached, "default_capacity_provider_strategy": strategy}
@@ -68,7 +68,7 @@ def put_capacity_providers(
         if not aws_error_matches(error, "^ResourceInUseException"):
             raise
         if run.rolling_back:
-            run.record_event(_CAPACITY_PROVIDERS_FOUND_IN_USE)
+            run.record_in_checkpoint(_CAPACITY_PROVIDERS_FOUND_IN_USE)
             raise TryLater(f"{describe_error(error)}; keeping the providers of {live.name}") from None
         dropped = sorted(set(current.capacity_providers) - set(wanted.capacity_providers))
         users = (
@@ -103,11 +103,11 @@ def managed_instances_provider_statuses(run: RequestContext[EcsClusterModel], na
 def record_managed_instances_providers(run: RequestContext[EcsClusterModel], live: LiveResource) -> None:
     """Record the attached Managed Instances providers, in case PutClusterCapacityProviders detaches them."""
     for name in managed_instances_provider_statuses(run, live.described.get("capacityProviders", [])):
-        run.record_event(_CAPACITY_PROVIDER_WAS_ATTACHED.of(name))
+        run.record_in_checkpoint(_CAPACITY_PROVIDER_WAS_ATTACHED.of(name))
 
 
 def report_detached_capacity_providers(run: RequestContext[EcsClusterModel], live: LiveResource) -> None:
-    watched = run.ids_recorded_for_event(_CAPACITY_PROVIDER_WAS_ATTACHED)
+    watched = run.resource_ids_recorded_in_checkpoint(_CAPACITY_PROVIDER_WAS_ATTACHED)
     if lost := sorted(watched.difference(live.described.get("capacityProviders", []))):
         run.add_user_notice(
             _CAPACITY_PROVIDER_DETACHED_NOTICE,

@@ -1,7 +1,7 @@
 """Describes an EMR cluster to the shared code."""
 
 from ...aws.rates import ServiceRateLimits, TokenBucketRate
-from ...runtime.kind import Kind, ReadOutsideReadOnlyAccess
+from ...runtime.kind import Kind, ReadCallMissingFromReadOnlyPolicy
 
 KIND = Kind(
     type_name="Custom::SettleEmrCluster",
@@ -21,9 +21,9 @@ KIND = Kind(
     overridden_setting_advice=(
         "Undo that where it was changed, or deploy with reconfigure_in_place=True, which restarts services."
     ),
-    reads_outside_read_only_access=(
-        ReadOutsideReadOnlyAccess("elasticmapreduce:GetAutoTerminationPolicy", "ClusterId", "idle_timeout"),
-        ReadOutsideReadOnlyAccess("elasticmapreduce:GetManagedScalingPolicy", "ClusterId", "managed_scaling"),
+    read_calls_missing_from_read_only_policy=(
+        ReadCallMissingFromReadOnlyPolicy("elasticmapreduce:GetAutoTerminationPolicy", "ClusterId", "idle_timeout"),
+        ReadCallMissingFromReadOnlyPolicy("elasticmapreduce:GetManagedScalingPolicy", "ClusterId", "managed_scaling"),
     ),
     types_with_generated_ids={"AWS::EMR::SecurityConfiguration": "Name"},
 )

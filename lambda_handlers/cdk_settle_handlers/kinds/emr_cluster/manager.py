@@ -27,7 +27,7 @@ from ...runtime.capabilities import (
     DiagnosesFailures,
     FinishesUpdatesLater,
     HasDeleteBlockers,
-    HasUntransferableSettings,
+    LosesSettingsOnReplacement,
     ReadsCreateOnlyValues,
     ReadsUpdatableValues,
     ReportsCapacityAndWorkloads,
@@ -86,7 +86,7 @@ class EmrClusterManager(
     FinishesUpdatesLater,
     HasDeleteBlockers,
     AllowsDuplicateNames,
-    HasUntransferableSettings,
+    LosesSettingsOnReplacement,
     ReadsCreateOnlyValues,
     ReadsUpdatableValues,
     ReportsIamAccessInUse,
@@ -140,7 +140,9 @@ class EmrClusterManager(
     def search(self) -> Iterator[LiveResource]:
         return self._describe_existing_clusters(self._cluster_lister.list_unterminated())
 
-    def possible_duplicates(self, physical_ids: Collection[str], tagged: TaggedArnLookup) -> Iterator[LiveResource]:
+    def find_candidates_with_same_marker_tags(
+        self, physical_ids: Collection[str], tagged: TaggedArnLookup
+    ) -> Iterator[LiveResource]:
         """Describe only clusters with the same name or with marker tags, because each one costs an API call."""
         listed = self._cluster_lister.list_unterminated()
         names = {listed[one] for one in physical_ids if one in listed}
@@ -226,7 +228,7 @@ class EmrClusterManager(
         step = next(self._cluster_reader_for(live).steps("FAILED"), None) if is_transient else None
         return diagnosis.explain_step_failure(live.described, step) if step else None
 
-    def accidental_cause(self, live: LiveResource) -> str | None:
+    def unintended_replacement_cause(self, live: LiveResource) -> str | None:
         from .deletion.security_groups import advice_if_renamed_stack_replaced_security_groups
 
         return advice_if_renamed_stack_replaced_security_groups(self.run, live)
@@ -270,10 +272,10 @@ class EmrClusterManager(
     def overridden_settings(self, live: LiveResource) -> Iterator[FieldChange]:
         return self._group_or_fleet_updater(live).reconfiguration.changed_outside_stack()
 
-    def added_parts(self, live: LiveResource) -> Iterator[str]:
+    def parts_added_outside_stack(self, live: LiveResource) -> Iterator[str]:
         return self._group_or_fleet_updater(live).added_outside_stack()
 
-    def untransferable_settings(self, live: LiveResource) -> Iterator[str]:
+    def settings_a_replacement_would_lose(self, live: LiveResource) -> Iterator[str]:
         from .launch.inherited_settings import settings_lost_on_replacement
 
         return settings_lost_on_replacement(self._cluster_reader_for(live), self.request.declarations)

@@ -71,7 +71,7 @@ def revoke_unused_security_group_rules(
     describe: Callable[[Sequence[str]], Iterable[LiveResource]],
 ) -> PollAgain | None:
     """Revoke the rules that EMR added, except those that another cluster, such as the replacement, still needs."""
-    rules, checked = EmrAddedSecurityGroupRules(run), run.checkpoint.searches.checked
+    rules, checked = EmrAddedSecurityGroupRules(run), run.checkpoint.searches.examined_resource_ids
     if not rules.has_rules_to_revoke:
         return None
     unchecked = (one for one in rules.clusters_that_may_need_rules(lister) if one not in checked)

@@ -117,10 +117,12 @@ class EmrNodeReconfigurer(ABC):
 
     def changed_outside_stack(self) -> Iterator[FieldChange]:
         """Yield the configurations that were changed outside the stack on nodes that a deploy does not reconfigure."""
-        left_alone = [one for one in self._all_nodes_to_configure if one not in self._nodes_needing_reconfiguration]
+        ignored_or_out_of_scope = [
+            one for one in self._all_nodes_to_configure if one not in self._nodes_needing_reconfiguration
+        ]
         if keys := {
             key
-            for one in left_alone
+            for one in ignored_or_out_of_scope
             for key in self._differing_configuration_keys(one)
             if key in flatten_configurations(configurations_from_api(one.api_description))
         }:

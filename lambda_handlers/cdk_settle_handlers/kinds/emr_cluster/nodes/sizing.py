@@ -141,7 +141,7 @@ def wait_for_resizes(
     """Wait for the resizes that this request sent, or for all resizes if an earlier invocation crashed."""
     for group_or_fleet in groups_or_fleets:
         age = run.seconds_since_change_sent(group_or_fleet.size_field_path)
-        if age is None and not run.checkpoint.faults.may_have_written:
+        if age is None and not run.checkpoint.faults.may_have_unrecorded_write:
             continue
         if group_or_fleet.has_spot_task_nodes and run.elapsed > SPOT_CAPACITY_WAIT_SECONDS:
             continue

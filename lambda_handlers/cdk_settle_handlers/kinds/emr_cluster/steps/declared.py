@@ -52,13 +52,15 @@ class EmrStepSubmitter:
         )
         if is_launched_with_them or run.rolling_back or not is_fully_resolved(self._declared):
             return
-        if not run.event_count(_EXISTING_EMR_STEPS_CHECKED):
+        if not run.times_recorded_in_checkpoint(_EXISTING_EMR_STEPS_CHECKED):
             # The search runs once for each request, even if the request then waits a long time for a resize.
             for index in self._unsubmitted_step_indexes():
-                run.record_event(_EMR_STEP_NEEDS_SUBMITTING.of(index))
-            run.record_event(_EXISTING_EMR_STEPS_CHECKED)
+                run.record_in_checkpoint(_EMR_STEP_NEEDS_SUBMITTING.of(index))
+            run.record_in_checkpoint(_EXISTING_EMR_STEPS_CHECKED)
         if new := [
-            step for index, step in enumerate(self._declared) if run.event_count(_EMR_STEP_NEEDS_SUBMITTING.of(index))
+            step
+            for index, step in enumerate(self._declared)
+            if run.times_recorded_in_checkpoint(_EMR_STEP_NEEDS_SUBMITTING.of(index))
         ]:
             names = tuple(step.name for step in new)
             yield FieldChange.for_field(
@@ -83,7 +85,9 @@ class EmrStepSubmitter:
             launched = [step["Id"] for step in self._details.steps()][::-1]
             return launched[: len(declared)] if len(launched) >= len(declared) else None
         wanted = _indexes_of_missing_steps(declared, self._normalize_steps(self._deployed or ()))
-        submitted = {index for index in wanted if self._run.event_count(_EMR_STEP_NEEDS_SUBMITTING.of(index))}
+        submitted = {
+            index for index in wanted if self._run.times_recorded_in_checkpoint(_EMR_STEP_NEEDS_SUBMITTING.of(index))
+        }
         started = self._run.checkpoint.schedule.started
         found: dict[int, str] = {}
         for step in islice(self._details.steps(), MAX_RECENT_EMR_STEPS_LISTED if wanted else 0):

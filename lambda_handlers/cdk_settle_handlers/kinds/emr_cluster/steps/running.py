@@ -77,7 +77,7 @@ class UnfinishedEmrSteps(DeleteBlocker[EmrClusterModel]):
     def clear(self) -> PollAgain | None:
         """Save and log the names of the steps that will be cancelled, before the cluster is terminated."""
         cluster = f"{self.live.name} ({self.live.id})"
-        if self.run.is_deleting_leftover_resource or not self._unfinished_steps:
+        if self.run.is_deleting_resource_of_failed_request or not self._unfinished_steps:
             return None
         if self.run.add_user_notice(
             _STEPS_CANCELLED_NOTICE.of(self.live.id),
@@ -97,11 +97,11 @@ class UnfinishedEmrSteps(DeleteBlocker[EmrClusterModel]):
             can_end
             and self._unfinished_steps
             and not cluster.get("AutoTerminate")
-            and not self.run.happened_within(event, MAX_READ_LAG_SECONDS)
+            and not self.run.was_recorded_within_seconds(event, MAX_READ_LAG_SECONDS)
         ):
             emr = self.run.aws.client("emr")
             emr.set_keep_job_flow_alive_when_no_steps(JobFlowIds=[self.live.id], KeepJobFlowAliveWhenNoSteps=False)
-            self.run.record_event(event)
+            self.run.record_in_checkpoint(event)
 
     def _effect_of_cancelling_steps(
         self, steps: Sequence[EmrApiObject], permission_from_props: PermissionFromProps
@@ -121,7 +121,7 @@ class UnfinishedEmrSteps(DeleteBlocker[EmrClusterModel]):
     def _unfinished_steps(self) -> list[EmrApiObject]:
         """The pending and running steps, oldest first."""
         # ListSteps is skipped for a cluster that is discarded while starting, because no user has received its id.
-        if self.run.is_deleting_leftover_resource and self.live.phase is LifecyclePhase.CHANGING:
+        if self.run.is_deleting_resource_of_failed_request and self.live.phase is LifecyclePhase.CHANGING:
             return []
         return list(self._details.steps("PENDING", "RUNNING"))[::-1]
 
