@@ -28,13 +28,14 @@ def test_the_estate_takes_at_most_half_the_lines():
 def split(stack):
     """The cluster's properties, and the template without the three stated differences.
 
-    1. The cluster is a custom resource with its marker, or two native ones. References to its name differ with it.
+    1. The cluster is a custom resource with a hash in Metadata, or two native ones. References to its name differ.
     2. Only ours has a provider.
     3. The plain service's role and scaling also wait for the cluster.
     """
     template = Template.from_stack(stack).to_json()
     name = json.dumps(stack.resolve(stack.cluster.cluster_name))
     template = json.loads(json.dumps(template).replace(name, '"the cluster"'))
+    assert all(key.startswith("ReplacedIfThisChanges:") for key in template.pop("Metadata", {}))
     resources = template["Resources"]
     cluster = {}
     for id in [id for id in resources if id.startswith(stack.cluster.node.id)]:

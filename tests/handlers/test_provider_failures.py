@@ -83,3 +83,12 @@ def test_drift_retries_whatever_botocore_counts_as_throttling(cloud, stack, code
 
     assert drift.detect_drift(operator(cloud), "App").findings == []
     assert [call.error for call in cloud.calls if call.operation == "GetResources"] == [code, None]
+
+
+def test_an_exceeded_quota_fails_at_once_although_botocore_would_retry_its_code(cloud, stack):
+    stack.create(ECS.template())
+    cloud.faults.fail_next("ecs", "TagResource", "LimitExceededException", "The limit was exceeded", times=50)
+
+    result = stack.refuse(ECS.template(tags={"team": "a"}))
+
+    assert ("The limit was exceeded" in result.reason, result.duration < 60) == (True, True)

@@ -183,7 +183,7 @@ def test_what_a_page_names_exists(page):
         ("runtime/plan.py", "runtime/gone.py"),
         ("tests/toy_kind", "tests/toy"),
         ("kind.py", "ind.py"),
-        ("runtime.plan.plan", "runtime.plan.gone"),
+        ("runtime.plan.plan_create_or_update", "runtime.plan.gone"),
         ("cdk_settle.nag", "cdk_settle.gone"),
         ("nodes.groups", "nodes.gone"),
         ("python -m release.excerpts", "python -m release.gone"),

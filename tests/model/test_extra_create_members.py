@@ -18,7 +18,7 @@ def newer_botocore(monkeypatch):
     validate = clients.validate_request_parameters
     monkeypatch.setattr(
         clients,
-        "validate",
+        "validate_request_parameters",
         lambda params, model: validate({k: params[k] for k in params.keys() - FUTURE_API_MEMBER}, model),
     )
 

@@ -35,6 +35,7 @@ _GRANTS_BY_SECTION = {
         "Not on EKS, with `compute_environment_name`": batch.allow_tagging_ecs_cluster(
             _EXAMPLE_SCOPE, "NAME", ["the keys of its tags"]
         ),
+        "Not on EKS, with `adopt`": batch.allow_undoing_adoption(_EXAMPLE_SCOPE),
         "Not on EKS, without a name": batch.allow_tagging_ecs_cluster(_EXAMPLE_SCOPE, None, ["the keys of its tags"]),
         "No `vpc`": batch.allow_default_vpc_lookup(),
         "`security_groups=[]` with a `launch_template`": batch.allow_reading_launch_templates(),

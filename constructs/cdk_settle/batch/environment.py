@@ -130,6 +130,10 @@ class BatchEnvironment(CustomResourceConstruct):
             self._grant_provider_in_separate_policy(
                 "BatchQueues", grants.allow_deleting_job_queues(self._provider.scope)
             )
+        elif field == "adopt" and value is not None and not self._values.get("eks_cluster"):
+            self._grant_provider_in_separate_policy(
+                "BatchAdoption", grants.allow_undoing_adoption(self._provider.scope)
+            )
         elif field in ("service_role", "spot_fleet_role", "infrastructure_role") and value:
             self._grant_provider_access_to_arns_in_props(grants.allow_passing_roles([as_string_token(value)]))
         elif field in ("subnets", "security_groups") and not value:
@@ -150,7 +154,8 @@ class BatchEnvironment(CustomResourceConstruct):
             for field in (model.compute_environment_name, model.tags, model.ignore_changes)
         )
         # A prop in ignore_changes keeps its live value, which synth does not know.
-        ignored = ignored or [] if is_fully_resolved(ignored) else [model.name_field, "tags"]
+        is_plain_list = isinstance(ignored, list | tuple | None) and is_fully_resolved(ignored)
+        ignored = ignored or [] if is_plain_list else [model.name_field, "tags"]
         is_name_known = isinstance(name, str) and model.name_field not in ignored
         keys = list(properties.get(model.tags.cfn_property_name) or ()) if isinstance(tags, Mapping | None) else None
         self._provider_policy_for_resource_type.remove_grants(self._ecs_cluster_tagging_grants, self)

@@ -44,7 +44,7 @@ class EmulatedAccountRegion:
         self._publish_assets(artifact)
         self.world.run_for(CDK_START_UP_SECONDS, strict=False)
         outcome = stack.deploy(artifact.template, parameters=values, tags=artifact.tags, strict=False, **options)
-        stack.termination_protected = artifact.has_termination_protection and stack.template is not None
+        stack.has_termination_protection = artifact.has_termination_protection and stack.template is not None
         result = self._build_deploy_result(
             self.deployed.setdefault(stack.name, DeployedStackRecord(artifact)), artifact, outcome
         )
@@ -54,7 +54,7 @@ class EmulatedAccountRegion:
 
     def destroy_stack(self, stack_name: str) -> Result:
         stack, deployed = self.world.stack(stack_name), self.deployed[stack_name]
-        if stack.termination_protected:
+        if stack.has_termination_protection:
             raise LocalCloudError(f"{stack_name} has termination protection. Deploy it without, and then destroy it.")
         self.world.run_for(CDK_START_UP_SECONDS, strict=False)
         result = self._build_deploy_result(deployed, deployed.artifact, stack.destroy(strict=False))

@@ -26,7 +26,8 @@ def aws_error_matches(error: BaseException, pattern: str) -> bool:
 
 
 def is_throttled(error: BaseException) -> bool:
-    if not isinstance(error, ClientError):
+    # botocore also lists LimitExceededException, by which the services that we call report an exceeded quota.
+    if not isinstance(error, ClientError) or aws_error_matches(error, "^LimitExceededException"):
         return False
     context = RetryContext(attempt_number=1, parsed_response=error.response)
     return http_status_of(error) == 429 or bool(ThrottledRetryableChecker().is_retryable(context))

@@ -181,7 +181,7 @@ def _describe_stack(stack: Stack) -> Json:
     outputs = [{"OutputKey": key, "OutputValue": value} for key, value in stack.outputs.items()]
     for output in outputs:
         output.update(without_none_values(ExportName=stack.export_names.get(output["OutputKey"])))
-    own = {"Outputs": outputs, "EnableTerminationProtection": stack.termination_protected}
+    own = {"Outputs": outputs, "EnableTerminationProtection": stack.has_termination_protection}
     return _stack_summary(stack) | describe_parameters_and_tags(stack.last_submitted_template) | own
 
 

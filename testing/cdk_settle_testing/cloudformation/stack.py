@@ -281,7 +281,7 @@ class Stack(StackState):
         self.resources, self.deleted_resources, self.resources_to_clean_up = {}, {}, []
         self.outputs, self.exports, self.export_names = {}, {}, {}
         self.events, self.change_sets, self.pending_nested_stack_updates = [], {}, {}
-        self.reason, self.termination_protected = "", False
+        self.reason, self.has_termination_protection = "", False
 
     def _check_exports_unused(self, exports: Json) -> None:
         """Refuse to change or drop an export that another stack imports."""

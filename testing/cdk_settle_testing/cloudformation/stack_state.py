@@ -54,7 +54,7 @@ class StackState(ABC):
     export_names: dict[str, str]
     events: list[StackEvent]
     change_sets: dict[str, ChangeSet]
-    termination_protected: bool
+    has_termination_protection: bool
     created_at: float
     updated_at: float | None
 

@@ -37,7 +37,7 @@ class CloudFormationWriteApi(CloudFormationReadApi):
         if stack.status:
             raise AwsError("AlreadyExistsException", f"Stack [{stack.name}] already exists")
         stack.start(self._template_from_request(stack, params), deploy_options_from_request(params))
-        stack.termination_protected = params.get("EnableTerminationProtection", False)
+        stack.has_termination_protection = params.get("EnableTerminationProtection", False)
         return {"StackId": stack.stack_id}
 
     @as_validation_error()
@@ -55,7 +55,7 @@ class CloudFormationWriteApi(CloudFormationReadApi):
         stack = self._emulator.find_stack(params["StackName"])
         if stack is None or stack.status == "DELETE_IN_PROGRESS":
             return
-        if stack.termination_protected:
+        if stack.has_termination_protection:
             raise EmulatorUsageError(f"Stack [{stack.name}] cannot be deleted while TerminationProtection is enabled")
         force = params.get("DeletionMode") == "FORCE_DELETE_STACK"
         if (force or params.get("RetainResources")) and stack.status != "DELETE_FAILED":
@@ -79,7 +79,7 @@ class CloudFormationWriteApi(CloudFormationReadApi):
 
     def update_termination_protection(self, **params: Any) -> Json:
         stack = self._get_stack(params["StackName"])
-        stack.termination_protected = params["EnableTerminationProtection"]
+        stack.has_termination_protection = params["EnableTerminationProtection"]
         return {"StackId": stack.stack_id}
 
     def _require_stack_in_state(self, params: Json, operation: str, *states: str) -> Stack:

@@ -11,7 +11,7 @@ from ...model.changes import FieldChange, compare_tags, tags_to_write_and_remove
 from ...runtime.journal_keys import CREATE_CALL_SENT_EVENT
 from ...runtime.live import LiveResource
 from ...runtime.run import RequestContext
-from .model import ECS_CLUSTER_TAGS_FIELD_NAME, ComputeEnvironmentModel
+from .model import BATCH_SERVICE_TAG_KEY, ECS_CLUSTER_TAGS_FIELD_NAME, ComputeEnvironmentModel
 
 if TYPE_CHECKING:
     from mypy_boto3_ecs import ECSClient
@@ -49,14 +49,19 @@ class BatchEcsCluster:
     def diff_tags(self, prefetched: Mapping[str, Any] | None = None) -> Iterator[FieldChange]:
         request = self._run.request
         # Only tags that the stack declared earlier are removed, because Batch puts its own tags on the ECS cluster.
-        removable = request.previous.tags if request.previous else {}
-        if not request.desired.tags and not removable:
+        removable = [key for key in (request.previous.tags if request.previous else ()) if key != BATCH_SERVICE_TAG_KEY]
+        # A rollback also restores tags that were set on the environment by hand, which the ECS cluster never had.
+        keys = request.as_declared.tags if self._run.rolling_back else request.desired.tags
+        copied = {
+            key: value for key, value in request.desired.tags.items() if key in keys and key != BATCH_SERVICE_TAG_KEY
+        }
+        if not copied and not removable:
             return
         if described := self._cluster_description if prefetched is None else prefetched:
             tags = {tag["key"]: tag.get("value", "") for tag in described.get("tags", [])}
             # For a new environment, the response does not wait until ECS reports the copied tags.
             must_read_back = not self._run.times_recorded_in_checkpoint(CREATE_CALL_SENT_EVENT)
-            for change in compare_tags(tags, request.desired.tags, removable, ECS_CLUSTER_TAGS_FIELD_NAME):
+            for change in compare_tags(tags, copied, removable, ECS_CLUSTER_TAGS_FIELD_NAME):
                 yield replace(change, must_verify_after_update=must_read_back)
 
     def apply_tag_changes(self, changes: Sequence[FieldChange]) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from ...model.api import update_api_operations
 from ...model.iam import IamAllowStatement, IamCondition, StackIamContext
-from .model import ComputeEnvironmentModel
+from .model import BATCH_SERVICE_TAG_KEY, ComputeEnvironmentModel
 
 BATCH_SERVICE_ROLE_POLICY = "service-role/AWSBatchServiceRole"
 
@@ -67,12 +67,17 @@ def allow_tagging_ecs_cluster(
     An update changes this policy before it removes a tag, so UntagResource cannot be limited to the declared keys.
     """
     clusters = _ecs_cluster_arn_patterns(scope, environment_name)
-    not_reserved = {"ForAllValues:StringNotLike": {"aws:TagKeys": ["settle:*", "AWSBatchServiceTag"]}}
+    not_reserved = {"ForAllValues:StringNotLike": {"aws:TagKeys": ["settle:*", BATCH_SERVICE_TAG_KEY]}}
     if tag_keys is None:
         return [IamAllowStatement(["ecs:TagResource", "ecs:UntagResource"], clusters, not_reserved)]
     declared = {"ForAllValues:StringEquals": {"aws:TagKeys": sorted(tag_keys)}}
     tagging = [IamAllowStatement(["ecs:TagResource"], clusters, declared)] if tag_keys else []
     return [*tagging, IamAllowStatement(["ecs:UntagResource"], clusters, not_reserved)]
+
+
+def allow_undoing_adoption(scope: StackIamContext) -> list[IamAllowStatement]:
+    """To restore the tags of an adopted environment's ECS cluster, after a rollback has removed the grants above."""
+    return allow_tagging_ecs_cluster(scope, None, None)
 
 
 def _ecs_cluster_arn_patterns(scope: StackIamContext, environment_name: str | None) -> list[str]:

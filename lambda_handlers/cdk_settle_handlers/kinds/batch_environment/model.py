@@ -88,6 +88,8 @@ _REPLACES_IF_INSTANCES_NOT_UPDATABLE = RequiresReplacementIf(
     "with a service_role or BEST_FIT", _cannot_update_instances
 )
 
+BATCH_SERVICE_TAG_KEY = "AWSBatchServiceTag"
+"""The key of the tag that Batch itself puts on an environment's ECS cluster."""
 ECS_CLUSTER_TAGS_FIELD_NAME = "ecs_cluster_tags"
 """The field name of a change to the tags of the ECS cluster that Batch creates for an environment."""
 
