@@ -112,7 +112,9 @@ class ListenerRule(NativeResource):
 
 RESOURCE_TYPES = ServiceResourceTypes(
     emulated_only_if_all_types_enabled={
-        f"AWS::ElasticLoadBalancingV2::{kind.__name__}": kind
-        for kind in (LoadBalancer, TargetGroup, LoadBalancerListener, ListenerRule)
+        "AWS::ElasticLoadBalancingV2::LoadBalancer": LoadBalancer,
+        "AWS::ElasticLoadBalancingV2::TargetGroup": TargetGroup,
+        "AWS::ElasticLoadBalancingV2::Listener": LoadBalancerListener,
+        "AWS::ElasticLoadBalancingV2::ListenerRule": ListenerRule,
     }
 )
