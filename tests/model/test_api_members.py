@@ -50,7 +50,7 @@ def test_a_hook_has_a_module_of_its_name(coverage):
     }
     packages = (coverage.package, "cdk_settle_handlers.runtime", "cdk_settle_handlers.model")
     folders = [Path(import_module(one).__file__).parent for one in packages]
-    files = {hook.name: f"{hook.name.replace('.', '/')}.py" for hook in hooks}
+    files = {hook.module_name: f"{hook.module_name.replace('.', '/')}.py" for hook in hooks}
 
     assert [name for name, file in files.items() if not any((folder / file).exists() for folder in folders)] == []
 
