@@ -1,4 +1,4 @@
-"""The services that every cloud has. No other shared module names a service."""
+"""The emulated AWS services that every test cloud has. No other shared module names a service."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -21,7 +21,7 @@ from cdk_settle_testing.emr.timings import EmrTimings
 BUILTIN_SERVICES = {
     one.name: one for one in (batch.EMULATED_BATCH_SERVICE, ecs.EMULATED_ECS_SERVICE, emr.EMULATED_EMR_SERVICE)
 }
-"""Each new `Cloud` gets these services. A test can add another with `monkeypatch.setitem`."""
+"""Each new `Cloud` emulates these AWS services. A test can add another with `monkeypatch.setitem`."""
 
 UNTESTED_AWS_ASSUMPTIONS = assumptions.UNTESTED_COMMON_AWS_ASSUMPTIONS | {
     sentence: reason for one in BUILTIN_SERVICES.values() for sentence, reason in one.untested_aws_assumptions.items()
@@ -48,7 +48,7 @@ class Faults(EcsFaults, BatchFaults, EmrFaults):
 
 
 class ServiceClients:
-    """The test's own clients of the built-in services."""
+    """The boto3 clients through which a test itself calls the emulated ECS, Batch and EMR."""
 
     def client(self, service: str) -> Any:
         raise NotImplementedError

@@ -166,8 +166,9 @@ class DeploymentEmulator(EmulatorWithStacks):
         return self.functions.interrupter.plan_interruption(index, mode)
 
     def kill_every_invocation(self, predicate: Callable[[Any], bool] = lambda event: True) -> Callable[[], None]:
-        """Make each Lambda invocation whose event matches time out without running, until the returned function is
-        called.
+        """Make each Lambda invocation whose event matches time out without running.
+
+        Call the returned function to let the invocations run again.
         """
         self.functions.timeout_predicates.append(predicate)
         return lambda: self.functions.timeout_predicates.remove(predicate)

@@ -25,4 +25,4 @@ class ResourceOperationFailed(Exception):
     def __init__(self, reason: str, status_reason: str | None = None) -> None:
         super().__init__(reason)
         self.status_reason = status_reason or reason
-        """The stack's events show this text, which is the reason with any words that CloudFormation adds."""
+        """The failure reason as stack events show it, with any words that CloudFormation adds."""

@@ -17,9 +17,9 @@ class LiveResource:
     status: str
     tags: dict[str, str]
     is_service_managed: bool = False
-    """Another service created this resource for one of its own resources, and deletes the two together."""
+    """Whether an AWS service created this resource for a resource of its own, and deletes the two together."""
     child_arns: tuple[str, ...] = field(default=(), repr=False)
-    """The service created these resources in other services for this resource."""
+    """The ARNs of the resources that AWS created in other services on behalf of this resource."""
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ class TaggableResourceType:
     """A type of resource that the Resource Groups Tagging API lists, and that CloudFormation can tag."""
 
     name: str
-    """GetResources selects the type by this name, which has the form "service:type"."""
+    """The tagging API's GetResources selects the resource type by this name, which has the form "service:type"."""
     record_table_name: str
     arn_key: str
     tags_key: str
@@ -46,12 +46,12 @@ class EmulatedService:
     operations: Mapping[str, ApiOperationHandler]
     authorization: ServiceIamRules
     primary_resource_table_name: str
-    """The fault `next_never_settles` holds the next record of this table."""
+    """The table of the service's main resources. `next_never_settles` keeps the next one in its pending state."""
     list_live_resources: Callable[[ReadOnlyServiceClient], Iterable[LiveResource]]
-    """This function lists the resources that leak checks count."""
+    """This function lists the service's existing resources, so that a test can detect leaked resources."""
     rate_limits: RateLimits = field(default_factory=RateLimits)
     reword_error_if_assumption_is_false: Callable[[Account, str], str] = lambda _account, message: message
-    """This function changes an error message whose wording is an assumption that the test contradicts."""
+    """This function rewords the service's error messages, to test code against other wording that AWS might use."""
     taggable_resource_types: Sequence[TaggableResourceType] = ()
     resource_types: ServiceResourceTypes = field(default_factory=ServiceResourceTypes)
     placeholder_resource_types: Sequence[PlaceholderResourceType] = ()

@@ -18,7 +18,7 @@ class ApiCall:
     time: float
     error: str | None = None
     response: JsonDict | None = field(default=None, repr=False)
-    reply_lost: bool = False  # The call took effect, but a hook then raised an exception.
+    reply_lost: bool = False  # The API call took effect, but a test's hook then raised an exception.
     user_agent: str = field(default="", repr=False)
 
     @property

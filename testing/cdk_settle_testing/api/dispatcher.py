@@ -26,15 +26,15 @@ class ApiCallDispatcher:
         self.after_call: list[ApiCallHook] = []
         self.service_objects: dict[str, object] = {}
         self.admin_acts_for: str | None = None
-        """If this principal is set, the calls of the admin principal are attributed to it and not to the test."""
+        """If set, API calls made as the admin principal are attributed to this principal, not to the test."""
         self._call_moto = call_moto
         self.services: dict[str, EmulatedService] = {}
         self.throttles: dict[str, RateLimiter] = {}
 
     def send(self, call: ApiCall) -> JsonDict:
-        """Answer one attempt.
+        """Run the test's hooks for one attempt at an API call, log the call, and return the response.
 
-        If a hook raises anything other than AwsError first, the call is neither run nor logged.
+        If a hook that runs before the call raises anything other than AwsError, the call is neither run nor logged.
         """
         runs_hooks = call.principal != ADMIN_PRINCIPAL
         try:

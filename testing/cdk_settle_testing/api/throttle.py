@@ -17,10 +17,10 @@ class RateLimits:
     """The rate limits of one service, and the error that a throttled call gets."""
 
     by_operation: Mapping[str, TokenBucketRate] = field(default_factory=dict)
-    """Operations that share a bucket share a key, in which spaces separate their names."""
+    """Maps API operations to their rate limit. A key lists, with spaces, the operations that share a token bucket."""
     default_rate_per_operation: TokenBucketRate | None = None
     rate_shared_by_all_operations: TokenBucketRate | None = None
-    """Every call also takes a token from one bucket with this rate."""
+    """Every API call to the service also takes a token from one service-wide token bucket with this rate."""
     error: tuple[str, str, int] = ("ThrottlingException", "Rate exceeded", 400)
     """A throttled call gets this error code, message and HTTP status."""
 

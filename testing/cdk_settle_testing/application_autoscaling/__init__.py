@@ -1,4 +1,4 @@
-"""Application Auto Scaling. It keeps targets and policies, and nothing ever scales.
+"""An emulation of Application Auto Scaling, which stores scalable targets and policies but never scales.
 
 moto's emulation cannot be used, because it looks for a target's resource in moto's own empty backends.
 """

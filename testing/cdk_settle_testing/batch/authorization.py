@@ -30,7 +30,10 @@ def _pass_role_permissions(call: CallToAuthorize) -> Iterator[RequiredPermission
 
 
 def _pass_instance_profile_permissions(call: CallToAuthorize, profile: str | None) -> Iterator[RequiredPermission]:
-    """Yield iam:PassRole for a profile's role, and for the profile if assumed. AWSBatchFullAccess allows both."""
+    """Yield the iam:PassRole permissions that a Batch call needs in order to use an instance profile.
+
+    A test can also require iam:PassRole on the instance profile's own ARN. AWSBatchFullAccess allows both.
+    """
     yield from call.pass_instance_profile_permissions(profile)
     assumed = call.cloud.assumptions
     if profile and isinstance(assumed, BatchAssumptions) and not assumed.batch_checks_pass_role_on_role:

@@ -48,15 +48,15 @@ def compute_resources_after_update(present: JsonDict, change: JsonDict, *, linke
         if "BEST_FIT" in (present.get("allocationStrategy", "BEST_FIT"), change.get("allocationStrategy")):
             raise client_exception(f"Fields {infrastructure} cannot be updated with the BEST_FIT allocation strategy.")
     validate_enum_field(change, "type", "EC2", "SPOT")
-    # An empty string removes a setting.
+    # An empty string in an update removes that setting from the compute resources.
     resources = {field: value for field, value in {**present, **change}.items() if value != ""}
-    # Without this flag, an update keeps the AMI that the instances have (API reference, ComputeResourceUpdate).
+    # An update keeps the current AMI unless it sets updateToLatestImageVersion (Batch API reference).
     if resources.pop("updateToLatestImageVersion", False):
         images_and_templates.set_batch_image_status(resources, "LATEST")
     template = resources.get("launchTemplate", {})
     if "" in (template.get("launchTemplateId"), template.get("launchTemplateName")):
         del resources["launchTemplate"]
-    # Batch rejects maxvCpus below desiredvCpus (github.com/ASFHyP3/hyp3/issues/2965). The message is an assumption.
+    # Batch rejects maxvCpus below desiredvCpus (github.com/ASFHyP3/hyp3/issues/2965). The error text is a guess.
     if change.get("maxvCpus", present["desiredvCpus"]) < present["desiredvCpus"]:
         raise client_exception("desiredvCpus should be between minvCpus and maxvCpus.")
     if "desiredvCpus" in change:

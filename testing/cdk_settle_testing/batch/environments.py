@@ -186,7 +186,7 @@ def _without_empty_structures(sent: JsonDict) -> JsonDict:
 
 
 def _replace_instances(account: Account, environment: ResourceRecord, reason: str | None) -> None:
-    """Replace the instances.
+    """Replace the compute environment's EC2 instances.
 
     Running jobs get jobExecutionTimeoutMinutes to finish, unless terminateJobsOnUpdate is set.
     """

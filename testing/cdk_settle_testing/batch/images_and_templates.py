@@ -7,7 +7,7 @@ from cdk_settle_testing.core.account import Account
 from cdk_settle_testing.core.records import JsonDict
 
 _OPTIMAL_AND_DEFAULT_INSTANCE_TYPES = {"optimal", "default_x86_64", "default_arm64"}
-_LATEST_KUBERNETES_VERSION = "1.37"  # The version is from "Supported Kubernetes versions" in the Batch user guide.
+_LATEST_KUBERNETES_VERSION = "1.37"  # Batch's user guide lists this as the latest supported Kubernetes version.
 
 
 def validate_ec2_configuration(given: list[JsonDict], *, on_eks: bool) -> list[JsonDict]:
@@ -32,7 +32,7 @@ def reject_amazon_linux_2_images(account: Account, resources: JsonDict) -> None:
 
 
 def reject_security_groups_with_network_interfaces(account: Account, resources: JsonDict) -> None:
-    """Reject security groups beside a launch template's network interfaces. The message is from aws/aws-cdk#21577."""
+    """Reject security groups if the launch template has network interfaces, as Batch does (aws/aws-cdk#21577)."""
     if resources.get("securityGroupIds") and _launch_template_data(account, resources).get("NetworkInterfaces"):
         raise client_exception(
             "Either compute environment Security Groups or Network Interfaces in Launch template "

@@ -114,7 +114,7 @@ def fail_jobs_in_environment(account: Account, environment: ResourceRecord, reas
 def fail_jobs_after_timeout(
     account: Account, environment: ResourceRecord, seconds: float, reason: str
 ) -> list[ResourceRecord]:
-    """Return the running jobs. Record those that will outlast `seconds` as interrupted, and fail them then."""
+    """Return the environment's running jobs, and make each job fail that is still running after `seconds`."""
     jobs = scaling.active_jobs_in_environment(account, environment)
     for job in (one for one in jobs if one["_ends_at"] > account.now + seconds):
         account.record_lost_running_work("job", _job_name_and_id(job), reason)

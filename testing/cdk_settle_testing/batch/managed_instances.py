@@ -31,7 +31,7 @@ def validate_managed_instances(resources: JsonDict) -> JsonDict:
 
 
 def managed_instances_after_update(present: JsonDict, change: JsonDict) -> JsonDict:
-    """Merge an update into the compute resources. A setting that the update leaves out keeps its value."""
+    """Merge an update into ECS Managed Instances compute resources. An omitted setting keeps its value."""
     validate_enum_field(change, "type", MANAGED_INSTANCES_TYPE)
     held, sent = present["managedInstancesProvider"], change.get("managedInstancesProvider", {})
     template = _merge_settings_update(held["instanceLaunchTemplate"], sent.get("instanceLaunchTemplate", {}))

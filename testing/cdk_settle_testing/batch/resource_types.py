@@ -65,7 +65,7 @@ class ComputeEnvironmentOrJobQueue(BatchResource):
         found = self.call_service(
             f"describe_{self.resource_type_in_snake_case}s", {f"{self.resource_type_in_camel_case}s": [self.id]}
         )[f"{self.resource_type_in_camel_case}s"]
-        # A deleted resource with the same name has the same ARN, and may still be listed.
+        # A deleted Batch resource with the same name has the same ARN, and Batch may still list it.
         return next((dict(one) for one in found if one["status"] != "DELETED"), {"status": "DELETED"})
 
 

@@ -29,7 +29,7 @@ def schedule_vcpu_scale_in(account: Account, environment: ResourceRecord) -> Non
 
 
 def _vcpus_needed_for_jobs(account: Account, environment: ResourceRecord) -> int:
-    """Return the vCPUs that the environment needs for its jobs, or those that the fault `batch_scale` set."""
+    """Return the vCPUs that the environment's jobs need, or the higher demand that a test has injected."""
     resources = environment["computeResources"]
     work = max(
         environment.doc.get("_demand", 0), _VCPUS_PER_INSTANCE * len(active_jobs_in_environment(account, environment))

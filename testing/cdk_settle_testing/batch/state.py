@@ -43,7 +43,7 @@ def environment_or_queue_arn(account: Account, table_name: str, name_or_arn: str
 
 
 def undeleted_resources_by_arn(account: Account, table_name: str) -> dict[str, ResourceRecord]:
-    """Return the environments or queues that are not DELETED, by ARN. A deleted record can have the same ARN."""
+    """Return compute environments or job queues by ARN, without DELETED ones, whose ARN may have been reused."""
     return {record["_arn"]: record for record in account.tables[table_name].values() if record["status"] != "DELETED"}
 
 

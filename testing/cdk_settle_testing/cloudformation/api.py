@@ -30,8 +30,8 @@ class CloudFormationApi(CloudFormationWriteApi):
     @as_validation_error()
     def create_change_set(self, **params: Any) -> Json:
         emulator, name, kind = self._emulator, params["ChangeSetName"], params.get("ChangeSetType", "UPDATE")
-        # ImportExistingResources, which `cdk bootstrap` always sends, is ignored: creating a resource that exists
-        # fails.
+        # The emulator ignores ImportExistingResources, which `cdk bootstrap` always sends, so creating a resource
+        # that already exists fails.
         if kind == "IMPORT":
             raise AwsError("NotEmulated", "The test cloud does not import resources into a stack.")
         if kind == "CREATE":

@@ -51,7 +51,7 @@ def _describe_resource_modification(
     try:
         before, after = old.properties, template.resolve_resource(old.logical_id).properties
     except ResourceOperationFailed:
-        # The template refers to a resource that is not created yet.
+        # The properties refer to a resource that does not exist yet, so compare them unresolved.
         before, after = earlier.get("Properties", {}), written
     replacements = {
         key: "Conditional" for key, value in written.items() if unknown.intersection(referenced_logical_ids(value))
@@ -59,7 +59,9 @@ def _describe_resource_modification(
     certain = {key for key in before.keys() | after.keys() if before.get(key) != after.get(key)}
     for key in certain | replacements.keys():
         if is_custom_resource_type(stack.emulator, old.type):
-            replacements[key] = "Conditional"  # Only a custom resource's provider knows whether it is replaced.
+            replacements[key] = (
+                "Conditional"  # Only a custom resource's provider knows whether an update replaces the resource.
+            )
         elif not class_for_resource_type(stack.emulator, old.type).is_create_only(key):
             replacements[key] = "False"
         elif key in certain:

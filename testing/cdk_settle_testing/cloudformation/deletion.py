@@ -35,9 +35,9 @@ class ResourceDeletion:
         self._retains = retains
 
     def delete_obsolete_resources(self, declared: Collection[str], graph: DependencyGraph) -> SimulatedProcess[None]:
-        """Delete the resources that were replaced or are no longer declared.
+        """Delete the stack's resources that were replaced or are no longer in the template.
 
-        A failure does not fail the stack operation.
+        A failed deletion does not fail the stack operation.
         """
         stack = self._stack
         stack.resources_to_clean_up += [
@@ -53,9 +53,9 @@ class ResourceDeletion:
         yield from self.phase.visit_in_dependency_order(reverse_dependencies(order), visit)
 
     def delete_all(self, retain: Collection[str] = (), *, force: bool = False) -> SimulatedProcess[None]:
-        """Delete every resource.
+        """Delete every resource of the stack.
 
-        If a deletion fails, its dependencies stay, unless `force` retains the failed resource.
+        If a deletion fails, the resource's dependencies stay, unless `force` retains the failed resource.
         """
         stack = self._stack
 

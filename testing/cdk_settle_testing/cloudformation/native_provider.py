@@ -73,9 +73,10 @@ def _native_resource_emulation(stack: StackState, resource: StackResource) -> Na
 def _run_resource_action_with_stub_fallback(
     stack: StackState, native: NativeResource, action: Callable[[], SimulatedProcessOrNone], *, is_new: bool
 ) -> SimulatedProcess[None]:
-    """Run the action.
+    """Create, update or delete a resource of one of AWS's own CloudFormation types.
 
-    With placeholders, a resource that is not emulated becomes a stub, unless AWS would reject it too.
+    If `uses_placeholders` is set, a resource that the emulator cannot create gets only a made-up id and attributes.
+    A resource that AWS would reject too still fails.
     """
     placeholders, resource, previous_id = stack.emulator.placeholders, native.resource, native.id
     try:

@@ -56,9 +56,9 @@ class StackOperation:
             self.stop_without_rollback()
 
     def cancel(self, reason: str, *, without_rollback: bool = False) -> None:
-        """Cancel the operation, unless its clean-up has begun.
+        """Cancel the stack operation, unless its clean-up phase has begun.
 
-        `without_rollback` is for a cancellation by DeleteStack.
+        DeleteStack sets `without_rollback`, so that the cancelled operation is not rolled back.
         """
         if self._is_applying_template:
             self._skips_rollback = without_rollback
@@ -103,7 +103,7 @@ class StackOperation:
         self._set_stack_status(f"{self._verb}_FAILED")
 
     def roll_back(self, skip: Collection[str] = ()) -> SimulatedProcess[None]:
-        """Roll back, or continue after UPDATE_ROLLBACK_FAILED. The resources in `skip` are treated as rolled back."""
+        """Roll the stack back, or resume a failed rollback. The resources in `skip` count as rolled back."""
         if self._previous:
             if (yield from self.restore_previous_template(skip)):
                 yield from self.run_cleanup_phase()
@@ -191,7 +191,7 @@ class StackOperation:
             if old and old.properties.get("ServiceToken") != wanted.properties.get("ServiceToken"):
                 raise ResourceOperationFailed("Modifying service token is not allowed.")
         except ResourceOperationFailed as failure:
-            # No provider was called, so there is nothing to roll back. Only a stack event records the failure.
+            # The resource failed before it was changed, so it needs no rollback, only a failure event.
             refused = replace(old) if old else StackResource(name, template.resources[name]["Type"], {})
             self.stack.record_resource_event(refused, "UPDATE_FAILED" if old else "CREATE_FAILED", str(failure))
             raise

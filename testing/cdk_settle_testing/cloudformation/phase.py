@@ -13,7 +13,7 @@ DependencyGraph = Mapping[str, Collection[str]]
 
 
 class StackOperationPhase:
-    """An operation has one phase that applies the template, and a new phase for each attempt to roll back."""
+    """One pass over a stack's resources, which either applies the template or attempts a rollback."""
 
     def __init__(self, stack: StackState, result: StackOperationResult, verb: str) -> None:
         self.failed = OneTimeSignal()
@@ -32,7 +32,7 @@ class StackOperationPhase:
         return f"The following resource(s) failed to {self._verb}: [{', '.join(sorted(self._failures))}]. "
 
     def fail(self, name: str, reason: str) -> None:
-        """Record a failure. `name` is a logical id, or the stack's name if no single resource caused the failure."""
+        """Record a stack failure. `name` is the failed resource's logical id, or else the stack's name."""
         self._failures.setdefault(name, reason)
         self._result.failures.append((name, reason))
         self.failed.fire()

@@ -20,7 +20,7 @@ MAX_RESPONSE_BYTES = 4096
 MAX_PHYSICAL_ID_BYTES = 1024
 MAX_SERVICE_TIMEOUT = 3600
 RESPONSE_URL_LIFETIME_SECONDS = 7200
-# CloudFormation acts on a response after this many seconds, which lets the execution that sent it finish.
+# CloudFormation waits this many seconds to act on a custom resource's response, so that the sender can finish.
 CUSTOM_RESOURCE_RESPONSE_DELAY_SECONDS = 1.0
 
 

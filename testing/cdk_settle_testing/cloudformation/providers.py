@@ -1,4 +1,4 @@
-"""Creates, updates or deletes one resource, through either its custom resource provider or its native type."""
+"""Creates, updates or deletes one stack resource, which is a custom resource or has one of AWS's own types."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from cdk_settle_testing.errors import ResourceOperationFailed
 
 
 class ResourceProviders:
-    """Each method stores in `resource` the physical id that CloudFormation would know, even if the method fails."""
+    """Creates, updates and deletes stack resources, and records each physical id even if the operation fails."""
 
     def __init__(self, stack: StackState, result: StackOperationResult) -> None:
         self._stack = stack
@@ -22,7 +22,7 @@ class ResourceProviders:
     def create_or_update(
         self, resource: StackResource, old: StackResource | None, cancel: OneTimeSignal
     ) -> SimulatedProcess[None]:
-        """Create the resource, or update it from `old`."""
+        """Create the stack resource, or update it from its previous state, `old`."""
         if self._emulator.placeholders:
             self._emulator.placeholders.create_imported_resources(resource)
         if not is_custom_resource_type(self._emulator, resource.type):

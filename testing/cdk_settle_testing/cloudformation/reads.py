@@ -35,9 +35,9 @@ class CloudFormationReadApi:
         )
 
     def describe_stack_events(self, **params: Any) -> Json:
-        """List events, newest first.
+        """List a stack's events, newest first.
 
-        The token counts from the oldest event, so that new events do not shift the pages.
+        The paging token counts from the oldest event, so that new events do not shift the pages.
         """
         stack = self._get_stack(params["StackName"], "Stack [{}] does not exist")
         end = int(params.get("NextToken", len(stack.events)))
@@ -197,7 +197,7 @@ def _resource_metadata(stack: Stack, resource: StackResource) -> Json:
     ):
         written = stack.template.resources.get(resource.logical_id, {}).get("Metadata")
         if "Fn::GetStackOutput" in json.dumps(written):
-            with suppress(ResourceOperationFailed):  # The output may no longer exist.
+            with suppress(ResourceOperationFailed):  # The stack output that the metadata refers to may be gone.
                 return dict(stack.template.resolve_intrinsics(written))
     return resource.metadata
 

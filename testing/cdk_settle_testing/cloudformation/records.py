@@ -14,7 +14,7 @@ NESTED_STACK_TYPE = "AWS::CloudFormation::Stack"
 
 
 class StubResourceAttributes(dict[str, Any]):
-    """The attributes of a stub resource, which has a value for every name that Fn::GetAtt asks for."""
+    """Made-up attributes for a resource that is not emulated. Every name that Fn::GetAtt asks for has a value."""
 
     def __init__(self, name: str, arn: str) -> None:
         super().__init__(Arn=arn)
@@ -29,7 +29,7 @@ class StackResource:
     logical_id: str
     type: str
     properties: Json
-    """Intrinsic functions are resolved in these properties.
+    """The resource's properties, with intrinsic functions resolved.
 
     A custom resource's scalars are also converted to strings.
     """
@@ -79,7 +79,7 @@ class CustomResourceRequest:
     answered_at: float | None = None
     body: bytes | None = field(default=None, repr=False)
     deliveries: int = 0
-    """The provider sent the same response this many times."""
+    """The custom resource provider sent its response to CloudFormation this many times."""
     rejection: str | None = None
     """The text says why CloudFormation rejected the response, or that no response arrived."""
     crash: str | None = None
@@ -108,14 +108,13 @@ class StackOperationResult:
     started_at: float
     ended_at: float | None = None
     failures: list[tuple[str, str]] = field(default_factory=list)
-    """This list has the logical id and reason of each failure in order, including those in the rollback and clean-up.
-    """
+    """The logical id and reason of each resource failure in order, including failures in rollback and clean-up."""
     requests: list[CustomResourceRequest] = field(default_factory=list, repr=False)
     abandoned: list[StackResource] = field(default_factory=list)
     retained: list[StackResource] = field(default_factory=list, repr=False)
     calls: list[ApiCall] = field(default_factory=list, repr=False)
     interruption_points: list[str] = field(default_factory=list, repr=False)
-    """This list names each API call and response that the handler made. `interrupt_call` can interrupt each."""
+    """The Lambda handler's API calls and responses to CloudFormation, each of which a test can interrupt."""
     losses: list[LostRunningWork] = field(default_factory=list, repr=False)
     ended: OneTimeSignal = field(default_factory=OneTimeSignal, repr=False)
 

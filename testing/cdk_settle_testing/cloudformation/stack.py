@@ -37,7 +37,7 @@ class EmulatorWithStacks(EmulatorServices, ABC):
         self.stacks: dict[str, Stack] = {}
         self.deleted_stacks: dict[str, Stack] = {}
         self.peers: Sequence[EmulatorWithStacks] = []
-        """A template can read the stack outputs of these emulators, which are in other accounts and Regions."""
+        """A template can read stack outputs from these other emulators, each for another account or Region."""
 
     def stack(self, name: str) -> Stack:
         if name not in self.stacks:
@@ -83,7 +83,7 @@ class Stack(StackState):
         strict: bool = True,
         **options: Any,
     ) -> StackOperationResult:
-        """Create or update the stack, and wait until the operation ends. The options are those of `start_deploy`."""
+        """Create or update the stack, and wait until the operation ends. It takes `start_deploy`'s options."""
         return self.emulator.wait_for_operation(
             self.start_deploy(template, parameters=parameters, **options), strict=strict
         )
@@ -243,9 +243,8 @@ class Stack(StackState):
         operation = child.begin_operation(_nested_stack_result(result, child), template, inherited)
         if existing:
             self.pending_nested_stack_updates[resource.logical_id] = operation
-        self.record_resource_event(
-            resource, resource.status
-        )  # With its id, by which `cdk` finds the nested stack's events.
+        # This event has the nested stack's id, which `cdk` needs to find that stack's events.
+        self.record_resource_event(resource, resource.status)
         cancel.on_fired(lambda: operation.cancel("Initiated by parent stack"))
         if not (yield from operation.apply_template()):
             operation.stop_without_rollback()
@@ -323,7 +322,7 @@ class Stack(StackState):
 
 
 def _nested_stack_result(result: StackOperationResult, child: StackState) -> StackOperationResult:
-    """Return a result for the nested stack, which shares its lists of failures and requests with the root's result."""
+    """Return a nested stack's operation result, which shares the root stack's lists of failures and requests."""
     return replace(result, stack_id=child.stack_id)
 
 

@@ -27,18 +27,18 @@ class ChangeSet:
     arn: str
     template: Template
     changes: list[Json] | None
-    """The value is None if executing the change set would do nothing, and empty if only outputs would change."""
+    """The change set's resource changes: None if it would do nothing, and empty if only outputs would change."""
     created_at: float
 
 
 class StackState(ABC):
-    """`Stack` implements the abstract methods, which involve other stacks."""
+    """A stack's status, resources and events. The subclass `Stack` adds the methods that involve other stacks."""
 
     emulator: EmulatorServices
     name: str
     stack_id: str
     status: str | None
-    """The status is None while the stack does not exist."""
+    """The stack's CloudFormation status, which is None while the stack does not exist."""
     reason: str
     template: Template | None
     """A rollback returns the stack to this template."""

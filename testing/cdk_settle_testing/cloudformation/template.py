@@ -75,7 +75,7 @@ class Template:
         self.text = text
         self.tags = dict(tags or {})
         self.parameters: dict[str, str] = {}
-        """Each parameter has the value that the caller gave, or its default."""
+        """Maps each template parameter to the value that the caller gave, or to its default."""
         self.stored_values: dict[str, str] = {}
         """Parameters of the type AWS::SSM::Parameter::Value have these values from Parameter Store."""
         self.imports: set[str] = set()
@@ -147,7 +147,7 @@ class Template:
         return emulator.placeholders.generate_value("AWS::SSM::Parameter", name, "Parameter Store does not have it.")
 
     def _placeholder_for_missing_value_or_fail(self, type_name: str, name: str, failure: str) -> str:
-        """Return a placeholder for a missing value if placeholders are enabled, and otherwise fail the resource."""
+        """Return a made-up value for a missing one if `uses_placeholders` is set, or else fail the resource."""
         if placeholders := self._stack.emulator.placeholders:
             return placeholders.generate_value(type_name, name, f"{failure}.")
         raise ResourceOperationFailed(failure)
@@ -276,7 +276,7 @@ class Template:
         }
 
     def _evaluate_ifs(self, value: Any) -> Any:
-        """Return a copy with each Fn::If evaluated, because the unused branch may refer to missing resources."""
+        """Return a copy with each Fn::If replaced by its chosen branch. The other may name missing resources."""
         if isinstance(value, dict):
             if "Fn::If" in value:
                 condition, yes, no = value["Fn::If"]

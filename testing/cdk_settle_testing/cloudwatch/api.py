@@ -133,7 +133,7 @@ class CloudWatchApi:
         )
 
     def _evaluate_alarms(self) -> None:
-        # Creation order evaluates each composite alarm after the alarms that its rule refers to.
+        # Evaluate alarms in creation order, so that a composite alarm follows the alarms in its rule.
         for alarm in list(self._alarms.values()):
             if "AlarmRule" in alarm:
                 state = evaluation.composite_alarm_state(alarm["AlarmRule"], self._state_of_alarm)
@@ -158,7 +158,7 @@ class CloudWatchApi:
         message = json.dumps(alarm_details | {"OldStateValue": old, "NewStateValue": state})
         for target in alarm.get(_ACTIONS_FIELD_BY_ALARM_STATE[state], []) if alarm["ActionsEnabled"] else []:
             if target.split(":")[2] == "sns":
-                with suppress(ClientError):  # A failed action does not change the alarm's state.
+                with suppress(ClientError):  # A failed alarm action does not change the alarm's state.
                     subject = f'{state}: "{name}"'[:99]
                     self._world.cloud.client("sns").publish(TopicArn=target, Subject=subject, Message=message)
 
@@ -175,7 +175,7 @@ def _metric_dimensions(request: JsonDict) -> dict[str, str]:
 
 
 def _to_epoch_seconds(time: datetime | float) -> float:
-    """Convert a timestamp to epoch seconds. A request over HTTP already has a number."""
+    """Convert a timestamp to epoch seconds. A timestamp that arrived over HTTP is already a number."""
     return time.timestamp() if isinstance(time, datetime) else time
 
 

@@ -10,7 +10,7 @@ from cdk_settle_testing.errors import AwsError
 
 HOUR, DAY = 3600, 86_400
 EXTRA_ALARM_EVALUATION_PERIODS = 2
-"""CloudWatch reads this many periods more than an alarm evaluates. The number is from the guide's examples."""
+"""CloudWatch reads this many periods beyond an alarm's evaluation periods, as the examples in its guide show."""
 
 _ALARM_COMPARISON_OPERATORS = {
     "GreaterThanThreshold": operator.gt,
@@ -41,7 +41,7 @@ def metric_alarm_state(alarm: JsonDict, metrics: MetricStore, now: float) -> str
 
 
 def _alarm_state_from_data_points(alarm: JsonDict, points: Sequence[tuple[int, bool]]) -> str:
-    """Return the alarm's state for its data points, oldest first. Each is (age in periods from 1, is breaching)."""
+    """Return the alarm's state. Each data point, oldest first, is (age in periods, whether it is breaching)."""
     wanted, treatment = alarm["EvaluationPeriods"], alarm.get("TreatMissingData", "missing")
     to_alarm, missing = alarm.get("DatapointsToAlarm") or wanted, wanted - len(points)
     breaching = sum(breaches for _, breaches in points) + (missing if treatment == "breaching" else 0)
@@ -53,7 +53,7 @@ def _alarm_state_from_data_points(alarm: JsonDict, points: Sequence[tuple[int, b
         return str(alarm["StateValue"])
     if not points:
         return "INSUFFICIENT_DATA"
-    # This rule is from "Avoiding premature transitions to alarm state" in the CloudWatch guide.
+    # The alarm fires only if its oldest data point is old enough ("Avoiding premature transitions to alarm state").
     return "ALARM" if points[0][0] >= to_alarm else str(alarm["StateValue"])
 
 

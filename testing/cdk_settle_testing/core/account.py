@@ -32,7 +32,7 @@ def partition_of_region(region: str) -> str:
 
 
 class Account:
-    """One account in one Region. Nothing runs in the background: `locked` first runs the transitions that are due."""
+    """One emulated AWS account in one Region. Due state changes run when it is locked, not in the background."""
 
     def __init__(
         self,
@@ -61,9 +61,9 @@ class Account:
         self.now = clock.now()
         self.is_admin = True
         self.caller: str | None = None
-        """This principal made the current call, or the call that scheduled the current transition.
+        """The IAM principal that made the current API call, or the call that scheduled the current state change.
 
-        It is None for the test.
+        The value is None if the test itself made the call.
         """
         self.losses: list[LostRunningWork] = []
         self.deploy_number = 0
@@ -82,9 +82,9 @@ class Account:
 
     @contextmanager
     def locked(self, *, is_admin: bool = True, caller: str | None = None) -> Iterator[None]:
-        """Lock the account, and run the transitions that are due.
+        """Lock the account, and run the resource state changes that are due.
 
-        The admin principal neither gets nor causes stale reads.
+        Eventual consistency is not simulated for the admin principal's reads and writes.
         """
         with self.lock:
             self.is_admin, self._in_transition = True, True
@@ -135,7 +135,7 @@ class Account:
         return record
 
     def edit_record(self, record: ResourceRecord) -> JsonDict:
-        """Return the record's data for a call to change. Stale reads keep returning the data from before the change."""
+        """Return a resource's data for modification. Eventually consistent reads still get the old data."""
         if self._in_transition:
             return record.doc
         if self._undo_actions is not None:
@@ -148,9 +148,9 @@ class Account:
         return record.doc
 
     def read_record(self, record: ResourceRecord | None) -> JsonDict | None:
-        """Return the record's data as the current caller reads it, which may be stale.
+        """Return a resource's data as the current caller sees it, which may be out of date.
 
-        Return None if it is not visible.
+        Return None if the caller cannot see the resource yet.
         """
         if record is None:
             return None
@@ -204,15 +204,15 @@ class Account:
         self.schedule_state_transition(record, seconds, lambda: self.remove_record(record))
 
     def take_injected_fault(self, fault: str) -> Any:
-        """Remove one pending occurrence of the fault and return its value. Return None if none is pending."""
+        """Use up one occurrence of a fault that the test injected, and return its value, or None if there is none."""
         return self._faults.take_next_fault(fault)
 
     def timings_for_service(self, service: type[ServiceTimings]) -> ServiceTimings:
-        """Return the cloud's timings if they include this service's fields, or else the service's defaults."""
+        """Return the service's simulated delays: the test cloud's if it has them, or else the defaults."""
         return self.timings if isinstance(self.timings, service) else service()
 
     def assumptions_for_service(self, service: type[ServiceAssumptions]) -> ServiceAssumptions:
-        """Return the cloud's assumptions if they include this service's fields, or else the service's defaults."""
+        """Return the settings for the service's unverified AWS behavior: the test cloud's, or else the defaults."""
         return self.assumptions if isinstance(self.assumptions, service) else service()
 
     def arn(self, service: str, resource: str) -> str:

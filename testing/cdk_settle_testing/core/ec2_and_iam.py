@@ -12,7 +12,7 @@ class Subnet:
     vpc_id: str
     zone: str
     is_public: bool | None
-    """The value is None if the subnet's routes are not known."""
+    """Whether the subnet is public. The value is None if the subnet's routes are not known."""
     owner_account_id: str | None = None
     """This account owns the subnet and shares it with the current account. The value is None for an unshared subnet."""
 
@@ -28,13 +28,13 @@ class SecurityGroupRule:
 
 
 class Ec2AndIamLookups(Protocol):
-    """Each look-up returns None for a missing resource. A role or profile has its creation time in `MadeAt`."""
+    """Looks up EC2 and IAM resources, and returns None for a missing one. `MadeAt` is a creation time."""
 
     def role(self, name: str) -> JsonDict | None:
-        """Return the role's `Arn` and `MadeAt`."""
+        """Return the IAM role's ARN (`Arn`) and creation time (`MadeAt`)."""
 
     def instance_profile(self, name: str) -> JsonDict | None:
-        """Return the instance profile's `Arn`, `RoleArns` and `MadeAt`."""
+        """Return the instance profile's ARN (`Arn`), roles (`RoleArns`) and creation time (`MadeAt`)."""
 
     def subnet(self, subnet_id: str) -> Subnet | None: ...
 

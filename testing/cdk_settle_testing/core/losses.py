@@ -1,4 +1,4 @@
-"""Records of running work and protected clusters that something other than the test itself has ended."""
+"""Records each job, step, task, service or protected cluster that was ended by a caller other than the test."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -15,8 +15,7 @@ class LostRunningWork:
     cause: str
     time: float
     is_stack_owned: bool = False
-    """The stack itself had created what it ended: a declared step, a native service, or a cluster from the same deploy.
-    """
+    """Whether the stack itself created the EMR step, ECS service or (in the same deploy) cluster that it ended."""
 
     def __str__(self) -> str:
         return f"{self.kind} {self.name}: {self.cause}"

@@ -11,9 +11,9 @@ _PAGE_TOKEN_PREFIX = "page-"
 def paginated_response(
     field: str, items: list[Any], request: JsonDict, *, error: str, size: int = 100, token: str = "nextToken"
 ) -> JsonDict:
-    """Return one page.
+    """Return one page of a List or Describe operation's result.
 
-    The token is an offset, so a list that shrinks between two pages skips entries, as it may on AWS.
+    The paging token is an offset, so a list that shrinks between two pages skips entries, as it may on AWS.
     """
     size = request.get("maxResults", size)
     if not 1 <= size <= 100:

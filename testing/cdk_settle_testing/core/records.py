@@ -29,13 +29,13 @@ def pick_keys(doc: JsonDict, *keys: str) -> JsonDict:
 class ResourceRecord:
     table_name: str
     key: str
-    names: tuple[str, ...]  # A test can find the resource by any of these: its name, id or ARN.
+    names: tuple[str, ...]  # A test can find the resource by its name, id or ARN.
     doc: JsonDict
     history: list[tuple[float, str]] = field(default_factory=list)
-    # Each entry is (visible until, data), oldest first. Data of None means that reads do not find the resource yet.
+    # Earlier versions for eventually consistent reads, oldest first, as (visible until, data or None if not found).
     stale_versions: list[tuple[float, JsonDict | None]] = field(default_factory=list)
     frozen: bool = False
-    # These transitions became due while the record was frozen.
+    # These state changes are postponed, because they became due while the resource was held in its state.
     deferred_transitions: list[Callable[[], None]] = field(default_factory=list)
 
     def __getitem__(self, key: str) -> Any:

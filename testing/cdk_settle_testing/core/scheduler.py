@@ -110,7 +110,7 @@ class VirtualTimeScheduler:
             heapq.heappop(self._queue if _earliest_timer_time(self._queue) == due else self._background)[2].action()
 
     def run(self, until: OneTimeSignal | None = None) -> None:
-        """Run actions until the signal fires. Without a signal, run until no action is left."""
+        """Run scheduled actions until the signal fires. Without a signal, run until no action is left."""
         if self._running:
             raise EmulatorUsageError(
                 "The emulator is already running: inside schedule_after() or a hook, use start_deploy/start_destroy"

@@ -8,7 +8,7 @@ DurationRange = float | tuple[float, float]
 
 
 def duration_dataclass_field(default: DurationRange, *, instant: float = 0, brief: float = 1) -> Any:
-    """Declare a duration with its seconds in the presets `instant()` and `brief()`, by default 0 and 1."""
+    """Declare a dataclass field for a delay, with its seconds in the `instant()` and `brief()` presets."""
     return field(default=default, metadata={"instant": instant, "brief": brief})
 
 

@@ -132,8 +132,8 @@ def put_cluster_capacity_providers(account: Account, request: JsonDict) -> JsonD
     providers, strategy = request["capacityProviders"], request["defaultCapacityProviderStrategy"]
     check_capacity_providers_can_attach(account, providers, cluster.key)
     if ecs_assumptions(account).ecs_put_keeps_managed_instances:
-        # ECS keeps these providers (terraform-provider-aws#46346), although the API reference says that it detaches
-        # them.
+        # ECS keeps Managed Instances capacity providers attached (terraform-provider-aws#46346), although the API
+        # reference says that this call detaches them.
         providers = [*providers, *managed_instances_providers(account, cluster)]
     validate_capacity_provider_strategy(strategy, providers)
     if (set(cluster["capacityProviders"]) - set(providers)) & _capacity_providers_in_use(account, cluster):

@@ -111,7 +111,7 @@ def check_capacity_providers_can_attach(account: Account, names: list[str], clus
                 f"The specified capacity provider '{name}' is not in an ACTIVE state or does not exist."
             )
         if "cluster" in provider.doc:
-            # The API reference states this rule. The error message is from terraform-provider-aws#44783.
+            # This call cannot attach a Managed Instances provider. The message is from terraform-provider-aws#44783.
             raise invalid_parameter_error(
                 "Cannot associate Managed Instances capacity provider to clusters using this API."
             )

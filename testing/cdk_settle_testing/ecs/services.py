@@ -25,7 +25,7 @@ from cdk_settle_testing.ecs.state import (
 from cdk_settle_testing.ecs.task_definitions import require_active_task_definition
 from cdk_settle_testing.errors import AwsError
 
-# DescribeServices shows these keys on the deployment, and not on the service.
+# DescribeServices shows these keys on an ECS service's deployment, and not on the service itself.
 _FIELDS_ONLY_ON_SERVICE_DEPLOYMENT = ("serviceConnectConfiguration", "volumeConfigurations", "vpcLatticeConfigurations")
 _FIELDS_OMITTED_FROM_SERVICE_DESCRIPTION = (
     *_FIELDS_ONLY_ON_SERVICE_DEPLOYMENT,

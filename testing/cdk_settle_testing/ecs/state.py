@@ -78,7 +78,7 @@ def list_resources_in_cluster(account: Account, table_name: str, request: JsonDi
 def describe_resources_by_arn(
     account: Account, table_name: str, arns: list[str], limit: int
 ) -> tuple[list[JsonDict], list[JsonDict]]:
-    """Return the resources that were found, and a MISSING failure for each ARN that was not."""
+    """Return the ECS resources that were found, and a MISSING failure for each ARN that was not."""
     if not 1 <= len(arns) <= limit:
         raise invalid_parameter_error(f"The request must name between 1 and {limit} items.")
     docs = {arn: account.read_record(account.tables[table_name].get(arn)) for arn in arns}

@@ -50,7 +50,7 @@ def list_clusters(account: Account, request: JsonDict) -> JsonDict:
         and (not states or doc["status"] in states)
         and after <= doc["_timeline"]["CreationDateTime"].timestamp() <= before
     ]
-    # Cluster ids are random, so callers cannot rely on this order to find the newest cluster.
+    # Sort the clusters by their random ids, so that callers cannot rely on the order to find the newest.
     docs.sort(key=lambda doc: doc["Id"])
     summaries = [
         pick_keys(resource_as_api_response(doc), "Id", "Name", "Status", "NormalizedInstanceHours", "ClusterArn")
@@ -84,7 +84,7 @@ def set_termination_protection(account: Account, request: JsonDict) -> JsonDict:
 
 @operation
 def set_keep_job_flow_alive_when_no_steps(account: Account, request: JsonDict) -> JsonDict:
-    """Set keep-alive. Without it, even a cluster with termination protection ends once its steps have completed."""
+    """Set whether an EMR cluster outlives its steps. If not, it ends even with termination protection."""
     for cluster in (require_modifiable_cluster(account, cluster_id) for cluster_id in request["JobFlowIds"]):
         if not (request["KeepJobFlowAliveWhenNoSteps"] or cluster["AutoTerminate"]):
             _record_termination_of_protected_cluster(account, cluster, "its keep-alive was turned off")

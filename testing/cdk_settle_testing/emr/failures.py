@@ -16,7 +16,7 @@ class ClusterTerminationReason:
 
     @property
     def error_details(self) -> list[JsonDict] | None:
-        # The EMR guide does not say how ErrorData is split into maps, so each key gets its own map.
+        # The EMR guide does not say how ErrorData is split into maps, so the emulator gives each key its own map.
         data = [{key: value} for key, value in self.error_data.items()]
         detail = {"ErrorCode": self.error_code, "ErrorData": data, "ErrorMessage": self.message}
         return [detail] if self.error_code else None

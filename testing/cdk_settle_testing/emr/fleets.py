@@ -33,7 +33,7 @@ from cdk_settle_testing.emr.state import (
 
 _TARGET_CAPACITY_KEYS = ("TargetOnDemandCapacity", "TargetSpotCapacity")
 _FRACTION_OF_RECONFIGURATION_TIME_BEFORE_START = (
-    0.25  # A reconfiguration starts after this fraction of its shortest duration.
+    0.25  # An instance fleet's reconfiguration starts after this fraction of the shortest reconfiguration time.
 )
 _CLUSTER_USES_INSTANCE_GROUPS_MESSAGE = (
     "The instance fleet operation is not supported: the cluster uses instance groups."
@@ -146,8 +146,9 @@ def _validate_fleet_target_capacity(doc: JsonDict, *, may_be_empty: bool) -> Non
 
 
 def _upper_case_allocation_strategies(specifications: JsonDict) -> JsonDict:
-    """Convert allocation strategies to upper case, such as CAPACITY_OPTIMIZED, in which Terraform found EMR returns
-    them.
+    """Convert a fleet's allocation strategies to upper case, such as CAPACITY_OPTIMIZED, as EMR returns them.
+
+    Terraform's AWS provider found this behavior.
     """
     return {
         key: _upper_case_allocation_strategies(value)
@@ -215,9 +216,9 @@ def _instance_types_with_applied_configurations(fleet: JsonDict) -> list[JsonDic
 def _build_fleet_instance_type_update(
     cluster: ResourceRecord, fleet: ResourceRecord, specifications: list[JsonDict]
 ) -> JsonDict:
-    """Return the update that replaces a fleet's instance types.
+    """Return the update that replaces an EMR instance fleet's instance types.
 
-    A type that is sent without configurations keeps its own.
+    An instance type that is sent without configurations keeps its current configurations.
     """
     present = _configurations_by_instance_type(fleet)
     update: JsonDict = {"InstanceTypeSpecifications": specifications}

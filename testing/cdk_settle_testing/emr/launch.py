@@ -132,7 +132,7 @@ def _normalize_s3_log_uri(uri: str) -> str:
 
 
 def _build_instance_groups_or_fleets(instances: JsonDict, cluster: JsonDict) -> tuple[str, str, list[JsonDict]]:
-    """Return the table, the id prefix and the data of the cluster's instance groups or fleets."""
+    """Return a new cluster's instance groups or fleets, with the table that stores them and their id prefix."""
     if sum(bool(instances.get(field)) for field in ("InstanceGroups", "InstanceFleets", "MasterInstanceType")) != 1:
         raise validation_error(
             "Specify exactly one of instance groups, instance fleets, or a master instance type and count."

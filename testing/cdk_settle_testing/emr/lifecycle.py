@@ -16,7 +16,7 @@ from cdk_settle_testing.emr.state import (
 )
 
 _FRACTION_OF_STARTUP_TIME_BEFORE_FAILURE = (
-    0.1  # A cluster with an invalid role or network fails after this fraction of the shortest start.
+    0.1  # A cluster with an invalid role or network fails after this fraction of the shortest start-up time.
 )
 
 

@@ -61,7 +61,7 @@ def validate_subnets_and_security_groups(account: Account, instances: JsonDict) 
 
 
 def _security_group_rule_error(account: Account, attributes: JsonDict, *, public: bool) -> str | None:
-    """Return any error in the security groups' rules: a port that block public access forbids, or no rule for 9443."""
+    """Return EMR's error if the security groups open a port that block public access forbids, or lack port 9443."""
     for group in cluster_security_group_ids(attributes) if public else ():
         if ports := [one for one in account.ec2_and_iam.ports_open_to_internet(group) if one != (22, 22)]:
             return (

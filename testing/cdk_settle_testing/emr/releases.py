@@ -7,7 +7,7 @@ from cdk_settle_testing.emr.state import validation_error
 
 EmrReleaseVersion = tuple[int, ...]
 
-# Each feature has the first release that supports it in each major version. Later major versions all support it.
+# Each feature maps to the first EMR release of each major version that has it. Later major versions all have it.
 _FIRST_EMR_RELEASE_BY_FEATURE: dict[str, tuple[EmrReleaseVersion, ...]] = {
     "Instance fleets": ((4, 8, 0), (5, 1, 0)),
     "Reconfiguration": ((5, 21, 0),),
@@ -23,7 +23,7 @@ _FIRST_EMR_RELEASE_BY_FEATURE: dict[str, tuple[EmrReleaseVersion, ...]] = {
     "CloudWatch logging": ((7, 11, 0),),
     "Auto-termination": ((5, 30, 0), (6, 1, 0)),
 }
-# These application versions are from emr-7.5.0. They serve for every release, because no caller compares them.
+# Every EMR release reports these application versions from emr-7.5.0, because no caller compares versions.
 _EMR_APPLICATION_VERSIONS = {
     "AmazonCloudWatchAgent": "1.300032.2",
     "Flink": "1.19.1",

@@ -27,7 +27,7 @@ from cdk_settle_testing.emr.state import CLUSTER_TABLE, emr_assumptions, operati
 from cdk_settle_testing.inventory import LiveResource, ReadOnlyServiceClient
 from cdk_settle_testing.service import EmulatedService, PlaceholderResourceType, TaggableResourceType
 
-# The rates are from EMR's page on service quotas.
+# These API rate limits are from EMR's page on service quotas.
 _API_RATE_LIMITS = RateLimits(
     by_operation={
         "DescribeCluster": TokenBucketRate(10, 1.0),

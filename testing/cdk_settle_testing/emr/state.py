@@ -55,10 +55,7 @@ def require_cluster(account: Account, cluster_id: str) -> ResourceRecord:
 
 
 def require_modifiable_cluster(account: Account, cluster_id: str, code: str = VALIDATION_EXCEPTION) -> ResourceRecord:
-    """Return a cluster that can still be modified.
-
-    Older operations fail with ValidationException, newer with `code`.
-    """
+    """Return the EMR cluster, or raise the error `code` if the cluster is terminating or terminated."""
     if code == INVALID_REQUEST_EXCEPTION and cluster_id not in account.tables[CLUSTER_TABLE]:
         raise invalid_request_error(f"Cluster id '{cluster_id}' is not valid.")
     cluster = require_cluster(account, cluster_id)

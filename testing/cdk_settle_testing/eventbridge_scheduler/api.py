@@ -70,7 +70,7 @@ class SchedulerApi:
             self._invoke_target(self._schedules[arn]["Target"])
             self._schedule_next_invocation(arn, times)
 
-        # Skip the occurrences that the test has jumped over by moving the clock.
+        # Skip the schedule's invocations that the test has jumped over by moving the clock.
         if due := next((time for time in times if time >= self._world.now()), None):
             self._timers[arn] = self._world.scheduler.call_in_background(
                 due + self._world.random.uniform(0, MAX_INVOCATION_DELAY_SECONDS), fire

@@ -46,7 +46,7 @@ def _cron_firing_times(fields: list[list[int]], zone: tzinfo, start: float) -> I
     while day.year <= years[-1]:
         if day.day in days and day.month in months and int(day.strftime("%w")) + 1 in week_days and day.year in years:
             for local in (datetime.combine(day, time(hour, minute), zone) for hour in hours for minute in minutes):
-                # A time that daylight saving leaves out is skipped, and one that it repeats fires once.
+                # A schedule skips a time that daylight saving leaves out, and fires once at a time that is repeated.
                 exists = datetime.fromtimestamp(local.timestamp(), zone).hour == local.hour
                 if exists and local.timestamp() >= start:
                     yield local.timestamp()

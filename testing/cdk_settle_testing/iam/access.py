@@ -23,7 +23,7 @@ from cdk_settle_testing.iam.supporting_services import IAM_RULES_BY_SERVICE
 from cdk_settle_testing.moto_services.ec2_and_iam import aws_managed_policies
 
 USED_IAM_ACTIONS: set[str] = set()
-"""A policy has allowed each of these actions in this process, since the set was last cleared."""
+"""The IAM actions that a policy has allowed for some call in this process, since the set was last cleared."""
 
 
 @dataclass(frozen=True)

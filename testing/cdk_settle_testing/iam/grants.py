@@ -1,4 +1,4 @@
-"""Reads from a template the actions that the provider's Lambda function is granted."""
+"""Reads from a template the IAM actions that the custom resource provider's Lambda function is allowed."""
 
 from collections.abc import Mapping
 from typing import Any

@@ -32,7 +32,7 @@ def statements_allow(
     *,
     has_service_specific_resource_tag_condition_key: bool = True,
 ) -> bool:
-    """Return whether the statements allow the permission.
+    """Return whether the IAM policy statements allow the required action on its resource.
 
     `tags_of` is called only if a condition reads resource tags.
     """

@@ -19,9 +19,9 @@ class ServiceIamRules:
     """How IAM authorizes the calls of one service, according to AWS's Service Authorization Reference."""
 
     prefix: str
-    """The service's actions and ARNs have this prefix."""
+    """The service's IAM actions and ARNs have this prefix, such as "ecs"."""
     rules: Mapping[str, AuthorizationRule]
-    """Operations that share a rule share a key, in which spaces separate their names."""
+    """Maps API operations to their authorization rule. A key lists, with spaces, the operations that share a rule."""
     read_resource_tags: Callable[[CloudAccess, str], Any] = lambda _cloud, _arn: None
     """This function returns the tags of the resource with an ARN, for conditions on aws:ResourceTag."""
     access_denied_code_and_status: tuple[str, int] = ("AccessDeniedException", 400)

@@ -1,4 +1,4 @@
-"""The IAM permissions that calls to EC2, IAM and the other services without an `EmulatedService` descriptor require."""
+"""The IAM permissions that calls to supporting services, such as EC2, IAM and SNS, require."""
 
 import re
 from collections.abc import Iterator

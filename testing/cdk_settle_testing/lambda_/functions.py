@@ -78,9 +78,7 @@ class LambdaContext:
         self._emulator = emulator
         self._started_at = emulator.now()
         self.seconds_ahead_of_clock = 0.0
-        """The invocation has used this many seconds that the shared clock does not show yet, because other actions were
-        due.
-        """
+        """The seconds that the Lambda invocation has used but that the simulated clock does not show yet."""
 
     def get_remaining_time_in_millis(self) -> int:
         return max(0, int((self.function.timeout - self.elapsed_seconds()) * 1000))
@@ -89,7 +87,7 @@ class LambdaContext:
         return self._emulator.now() + self.seconds_ahead_of_clock - self._started_at
 
     def raise_if_killed_or_timed_out(self) -> None:
-        # Checking sys.exception() stops calls from a `finally` block after a test's hook raised InvocationKilled.
+        # sys.exception() detects a killed invocation in a `finally` block, which must then not call AWS.
         if (
             self.is_killed
             or isinstance(sys.exception(), InvocationKilled)
@@ -98,7 +96,7 @@ class LambdaContext:
             raise InvocationKilled("timed out")
 
     def spend_invocation_time(self, seconds: float) -> None:
-        """Use up time in this invocation, without moving the shared clock past any action that is due."""
+        """Charge time to this Lambda invocation, without moving the simulated clock past any scheduled action."""
         free = min(seconds, max(0.0, self._emulator.scheduler.next_action_time() - self._emulator.now()))
         self._emulator.cloud.clock.advance(free)
         self.seconds_ahead_of_clock += seconds - free
@@ -144,7 +142,7 @@ class LambdaInvoker:
     ) -> None:
         self.deployed: dict[str, DeployedFunction] = {}
         self.loaders: dict[str, LambdaCodeLoader] = {}
-        """These loaders are chosen by a function's `Handler` property, and override the emulator's default loader."""
+        """Maps a Lambda function's `Handler` property to a code loader that overrides the default loader."""
         self.retry_attempts: dict[str, int] = {}
         """Each function's ARN maps to its MaximumRetryAttempts for asynchronous invocations."""
         self.invocations: list[LambdaInvocation] = []
@@ -247,8 +245,8 @@ class LambdaInvoker:
             try:
                 self._access.authorize_call(context.function.role_arn, call)
             except EmulatorUsageError as error:
-                # Kill the invocation, because a handler that catches Exception would hide that the call is not
-                # emulated.
+                # Kill the Lambda invocation, because a handler that catches Exception would hide that its API call
+                # is not emulated.
                 self._not_emulated_error, context.is_killed = error, True
                 raise InvocationKilled(str(error)) from error
 

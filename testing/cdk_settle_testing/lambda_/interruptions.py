@@ -14,7 +14,7 @@ class CallInterruption:
     call_index: int
     mode: CallInterruptionMode
     interrupted_call_name: str | None = None
-    """The interrupted call is named ``service:Operation`` or ``PUT``. The name is None until the call is made."""
+    """The name of the interrupted call, ``service:Operation`` or ``PUT``. It is None until the call is made."""
 
     @property
     def has_happened(self) -> bool:
@@ -41,7 +41,7 @@ class CallInterrupter:
             raise InvocationKilled(f"before {name}")
 
     def after_call(self) -> bool:
-        """Return whether the reply to the latest call is lost. Raise InvocationKilled in the mode kill_after."""
+        """Return whether the test drops the last API call's reply. In the mode kill_after, kill the invocation."""
         if self._should_interrupt_latest_call("kill_after"):
             raise InvocationKilled(f"after {self.interruption_points[-1]}")
         return self._should_interrupt_latest_call("lose_reply")

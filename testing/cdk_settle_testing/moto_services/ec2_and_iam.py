@@ -36,10 +36,10 @@ def _is_open_to_internet(rule: Any) -> bool:
 
 class MotoEc2AndIam:
     def __init__(self, moto: MotoBackends, imported: Collection[str]) -> None:
-        """`imported` has the ids of placeholder resources, whose routes, rules and VPCs are not known."""
+        """`imported` has the ids of made-up network resources, whose real routes, rules and VPCs are not known."""
         self._imported = imported
         self._moto = moto
-        self.creation_time: dict[str, float] = {}  # The keys are the ARNs of roles and instance profiles.
+        self.creation_time: dict[str, float] = {}  # Keyed by the ARN of a role or an instance profile.
         self._owners: dict[str, str] = {}
 
     def role(self, name: str) -> JsonDict | None:
@@ -121,7 +121,7 @@ class MotoEc2AndIam:
         return rule.group_id in self._imported or any(
             _port_range_of_rule(one)[0] <= rule.ports[0] and rule.ports[1] <= _port_range_of_rule(one)[1]
             for one in self._security_group_rules(rule.group_id, egress=rule.egress)
-            # Assume that any CIDR range includes the peer, except the range that the CDK writes to allow no traffic.
+            # Assume that any CIDR rule covers the other security group, except the CDK's rule that allows no traffic.
             if one.source_group.get("GroupId") == rule.peer_group_id
             or one.ip_range.get("CidrIp", _CIDR_MATCHING_NO_TRAFFIC) != _CIDR_MATCHING_NO_TRAFFIC
         )

@@ -12,7 +12,7 @@ _DEFAULT_PLACEHOLDER_VPC_ID = "vpc-00000000000000000"
 
 
 class ImportedNetwork:
-    """Each `add_` method returns False if the account already has the resource."""
+    """Creates network resources in moto with given ids. An `add_` method returns False if the resource exists."""
 
     def __init__(self, moto: MotoBackends) -> None:
         self.ids: set[str] = set()

@@ -10,7 +10,10 @@ from cdk_settle_testing.errors import AwsError
 def describe_instances(
     account_id: str, request: JsonDict, others: list[JsonDict], of_services: Iterable[JsonDict]
 ) -> JsonDict:
-    """`others` are moto's reservations that match the request. A service's instance cannot be requested by its id."""
+    """Answer DescribeInstances with moto's reservations (`others`) and the instances that emulated services run.
+
+    An emulated service's instance is not returned for a request that has InstanceIds.
+    """
     filters = request.get("Filters", [])
     found = [
         {"ReservationId": f"r-{node['InstanceId'][2:]}", "OwnerId": account_id, "Instances": [node]}

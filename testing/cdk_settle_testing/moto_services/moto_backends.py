@@ -19,7 +19,7 @@ from cdk_settle_testing.core.environment import dummy_aws_environment
 from cdk_settle_testing.core.records import JsonDict, deep_copy
 from cdk_settle_testing.errors import AwsError
 
-# Each moto service in use maps to its backends by account, and to its own attributes, such as S3's bucket names.
+# Maps each moto service in use to its backends by account, and to its global state, such as S3's bucket names.
 _SavedMotoBackends = dict[Any, tuple[JsonDict, JsonDict]]
 _moto_state_lock = threading.RLock()
 
@@ -46,7 +46,8 @@ class MotoBackends:
                     self._ec2_cache[key] = self._call_uncached(service, operation, params)
                 answer: JsonDict = deep_copy(self._ec2_cache[key])
                 return answer
-            if service != "iam":  # Any service except IAM may create network interfaces or instances.
+            # Clear the EC2 cache, because any service except IAM may create network interfaces or instances.
+            if service != "iam":
                 self.clear_ec2_cache()
             return self._call_uncached(service, operation, params)
 

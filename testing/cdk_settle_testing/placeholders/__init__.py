@@ -1,1 +1,1 @@
-"""Placeholders for resource types that are not emulated, and for resources that a stack uses but does not create."""
+"""Made-up substitutes for resources that are not emulated, or that a stack uses but does not create."""

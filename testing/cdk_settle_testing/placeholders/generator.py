@@ -1,4 +1,4 @@
-"""Generates placeholders for the values and resources that a template needs and the account lacks, and lists them."""
+"""Makes up the values and resources that a template needs and the emulated account lacks, and lists them."""
 
 from __future__ import annotations
 
@@ -29,17 +29,13 @@ class Placeholders:
         """This maps a physical id to the reason why the test cloud could not create that resource as declared."""
         self._cloud = cloud
         self._entries: dict[str, GeneratedPlaceholder] = {}
-        """Each key is the text that appears in the JSON of a resource's properties if the resource uses the
-        placeholder.
-        """
+        """The made-up values and resources, each keyed by the text that identifies it in a resource's properties."""
         self._prefixes: dict[str, str] = {}
         self._value_prefixes: dict[str, str] = {}
         self._imports = ImportedResourceCreator(cloud, access)
 
     def record_imports_used_as_ids_or_arns(self, template: Mapping[str, Any]) -> None:
-        """Record which exports and parameters the template uses as ids or ARNs, so that their placeholders have that
-        form.
-        """
+        """Record which exports and parameters a template uses as ids or ARNs, so made-up values get that form."""
         prefixes = {
             references.VPC_TYPE: "vpc-",
             references.SUBNET_TYPE: "subnet-",
@@ -63,7 +59,7 @@ class Placeholders:
                     self._prefixes[source] = due[type_name]
 
     def generate_value(self, type_name: str, name: str, reason: str) -> str:
-        """Return a placeholder value.
+        """Return a made-up value for an export or parameter that the account lacks.
 
         The same name always gets the same value, so that a second deploy changes nothing.
         """
@@ -71,13 +67,13 @@ class Placeholders:
         if value_prefix := next(
             (value_prefix for value_prefix in self._value_prefixes.values() if value_prefix in name), None
         ):
-            return value_prefix + digest[:4]  # The name refers to part of a placeholder, such as an item of a list.
+            return value_prefix + digest[:4]  # The name refers to part of a made-up value, such as a list item.
         value_prefix = self._value_prefixes.setdefault(name, self._prefixes.get(name, "placeholder-") + digest[:13])
         self._entries[value_prefix] = GeneratedPlaceholder(type_name, name, reason)
         return f"{value_prefix}0000"
 
     def create_imported_resources(self, resource: StackResource) -> None:
-        """Create the network and IAM resources that the resource refers to, unless the account has or once had them."""
+        """Create the network and IAM resources that a stack resource refers to, if the account never had them."""
         for type_name, name in self._imports.create_missing(resource):
             if not name.startswith(
                 tuple(self._value_prefixes.values())
@@ -89,7 +85,7 @@ class Placeholders:
         return [entry for value, entry in self._entries.items() if value in text]
 
     def uses_placeholder(self, resource: StackResource, others: Iterable[StackResource]) -> bool:
-        """Return whether the resource's properties contain a placeholder value, or the id of a stub resource."""
+        """Return whether the resource's properties contain a made-up value, or the id of an unemulated resource."""
         text = json.dumps(resource.properties)
         records = (re.escape(one.physical_id) for one in others if one.is_stub and one is not resource)
         refers_to_stub = any(re.search(rf'["/:]{record}["/:]', text) for record in records)

@@ -33,7 +33,7 @@ class ImportedResourceCreator:
         self._roles: set[str] = set()
 
     def create_missing(self, resource: StackResource) -> Iterator[tuple[str, str]]:
-        """Create the missing resources, and yield each type and name.
+        """Create the network and IAM resources that are referred to but missing, and yield each type and name.
 
         A resource that was deleted is not created again.
         """
@@ -58,7 +58,7 @@ class ImportedResourceCreator:
     def _add_role(self, name_or_arn: str) -> bool:
         path, name = _split_iam_path_and_name(name_or_arn)
         if name in self._roles and path != "/":
-            # A policy created this placeholder role from its name alone, without the path.
+            # The role was made up earlier from its name alone, so give it the path from its ARN now.
             self._cloud.change_role_path(name, path)
         trust = {"Statement": [{"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": {"AWS": "*"}}]}
         made = _try_create_resource(
@@ -72,7 +72,7 @@ class ImportedResourceCreator:
         return _try_create_resource(self._cloud.iam.create_instance_profile, InstanceProfileName=name, Path=path)
 
     def _add_managed_policy(self, arn: str) -> bool:
-        """Create a placeholder managed policy that allows everything, because the real statements are not known."""
+        """Create a substitute for a missing managed policy. It allows everything, as the real policy is unknown."""
         if ":aws:policy/" in arn:
             return False
         path, name = _split_iam_path_and_name(arn)
@@ -90,7 +90,7 @@ def _split_iam_path_and_name(name_or_arn: str) -> tuple[str, str]:
 
 
 def _try_create_resource(create: Callable[..., object], *arguments: object, **request: str) -> bool:
-    """Return whether the resource was created. An error other than "exists" occurs again when the resource is used."""
+    """Try to create a resource, and return whether it was created. Errors from the AWS API are ignored."""
     try:
         create(*arguments, **request)
     except ClientError:

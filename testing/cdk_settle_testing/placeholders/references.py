@@ -41,7 +41,7 @@ _PROPERTIES_NOT_SEARCHED_FOR_RESOURCE_IDS = ("Tags", "Configurations", "Environm
 def find_referenced_resources(
     resource_type: str, properties: Any, of_services: Iterable[PlaceholderResourceType] = ()
 ) -> Iterator[tuple[str, Any]]:
-    """Yield the type and the name or expression of each resource referred to. VPCs come first, as subnets need them."""
+    """Yield the type and name of each network or IAM resource referred to, with VPCs before their subnets."""
     of_custom = _CUSTOM_RESOURCE_PROPERTY_SUFFIXES_BY_REFERENCED_TYPE | {
         one.name: one.referring_property_name_suffixes for one in of_services
     }

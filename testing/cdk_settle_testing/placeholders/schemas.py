@@ -1,4 +1,4 @@
-"""Decides from CloudFormation's resource type schemas whether a change of properties replaces a native resource."""
+"""Decides from CloudFormation's resource type schemas whether a change of properties replaces a resource."""
 
 import json
 from collections.abc import Sequence

@@ -78,9 +78,9 @@ class StepFunctionsApi:
         return _summarize_execution(execution) | {key: value for key, value in details.items() if value is not None}
 
     def list_executions(self, **params: Any) -> Json:
-        """List executions, newest first.
+        """List a state machine's executions, newest first.
 
-        The token indexes all executions, so that stopping some does not shift the pages.
+        The paging token is an index into all executions, so that stopping some does not shift the pages.
         """
         everything = self._executions_of_state_machine(self._get_state_machine(params["stateMachineArn"]).arn)
         visible_until = self._emulator.now() - self._emulator.listing_lag

@@ -9,7 +9,7 @@ from cdk_settle_testing.stepfunctions.execution import StateMachineExecution
 
 def step_functions_iam_rules(executions: list[StateMachineExecution]) -> ServiceIamRules:
     def describe_execution(call: CallToAuthorize) -> Iterator[RequiredPermission]:
-        """Yield the action, and kms:Decrypt on the key that the state machine had when the execution started."""
+        """Yield the permissions for DescribeExecution, with kms:Decrypt on the key that the execution started with."""
         yield call.required_permission(arn := call.params["executionArn"])
         for machine in (one.machine for one in executions if one.arn == arn):
             if machine.key:

@@ -73,7 +73,7 @@ class StateMachineExecution:
         self.stopped_at: float | None = None
         self.history: list[ExecutionHistoryEvent] = []
         self.transitions = 0
-        """This counter goes up for each state that is entered and for each retry."""
+        """The execution's number of state transitions, which counts each state that is entered and each retry."""
         self._emulator, self._access, self._functions = emulator, access, functions
         self._closed = OneTimeSignal()
         self._state = ""
@@ -212,7 +212,7 @@ class StateMachineExecution:
             raise StateMachineError("Lambda.AWSLambdaException", refusal)
         invocation = self._functions.invoke(arn, payload)
         yield invocation.handler_returned
-        # Measure the timeout from the invocation's start, which another invocation's sleep may have delayed.
+        # Measure the task's timeout from when its Lambda invocation really started, which may have been late.
         if invocation.duration > state.get("TimeoutSeconds", math.inf):
             yield max(0.0, invocation.started_at + state["TimeoutSeconds"] - emulator.now())
             self._record_history_event("LambdaFunctionTimedOut")

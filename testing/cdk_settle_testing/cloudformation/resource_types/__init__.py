@@ -1,1 +1,1 @@
-"""The native resource types of the services without an `EmulatedService` descriptor, and the base classes."""
+"""The base classes of the emulated AWS::* resource types, and the types of services such as EC2, IAM and S3."""

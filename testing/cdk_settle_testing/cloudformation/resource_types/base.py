@@ -50,21 +50,21 @@ class OwningStack(Protocol):
 
 @dataclass(frozen=True, kw_only=True)
 class ServiceResourceTypes:
-    """The native resource types of one service, by CloudFormation's type name."""
+    """The emulated CloudFormation resource types of one AWS service, by type name."""
 
     always_emulated: Mapping[str, type[NativeResource]] = field(default_factory=dict)
-    """Every emulator creates these types, because handlers or the services that they call read them."""
+    """These resource types are always emulated, because the Lambda handlers or the services they call read them."""
     emulated_only_if_all_types_enabled: Mapping[str, type[NativeResource]] = field(default_factory=dict)
-    """Only an emulator with `all_native_types` creates these types. Other emulators save time by making a stub."""
+    """These resource types are emulated only if `all_native_types` is set. Otherwise they get only a made-up id."""
     type_prefixes_whose_ref_is_arn: tuple[str, ...] = ()
-    """A stub has an ARN as its physical id if its type name starts with one of these prefixes."""
+    """A resource that is not emulated gets an ARN as its physical id if its type starts with one of these prefixes."""
 
 
 class NativeResource:
     ref_is_arn: ClassVar[bool] = False
     service: ClassVar[str]
     name_property: ClassVar[str] = ""
-    """This property holds the resource's name, which a replacement cannot share with the original."""
+    """The CloudFormation property that holds the resource's name. A replacement needs a different name."""
     max_name_length: ClassVar[int] = 128
     create_only_properties: ClassVar[tuple[str, ...] | None] = ()
     """A change to any of these properties replaces the resource. None means every property except Tags."""
@@ -97,9 +97,9 @@ class NativeResource:
         return properties
 
     def call_service(self, method: str, properties: Json, *, partial: bool = False) -> Any:
-        """Call the service with CloudFormation properties as arguments.
+        """Call the AWS service, with CloudFormation properties as the call's arguments.
 
-        `partial` drops those that the call does not take.
+        If `partial` is set, the properties that the call does not take are dropped.
         """
         api = self.service_client
         with self.emulator.cloud.calling_as_cloudformation():
@@ -150,11 +150,11 @@ class NativeResource:
         return None
 
     def update(self, old: Json) -> SimulatedProcessOrNone:
-        """Update the resource from its old properties. A stub has nothing to update."""
+        """Update the resource, given its previous properties. The base class does nothing."""
         return None
 
     def delete(self) -> SimulatedProcessOrNone:
-        """Delete the resource. A stub has nothing to delete."""
+        """Delete the resource from its AWS service. The base class does nothing."""
         return None
 
 

@@ -38,7 +38,7 @@ _RESOURCE_TYPE_MODULES = (
 _BUILTIN_RESOURCE_TYPES: list[ServiceResourceTypes] = [
     ServiceResourceTypes(
         always_emulated={NESTED_STACK_TYPE: TaggableResource}
-    ),  # The class only passes the stack's tags to the nested stack.
+    ),  # TaggableResource only passes the parent stack's tags to the nested stack.
     *(module.RESOURCE_TYPES for module in _RESOURCE_TYPE_MODULES),
 ]
 
@@ -58,7 +58,7 @@ def stub_class_for_resource_type(emulator: EmulatorServices, type_name: str) -> 
 
 
 def is_custom_resource_type(emulator: EmulatorServices, type_name: str) -> bool:
-    """Return whether a Lambda function provides the type. With `make_handler`, only cdk-settle's provider runs."""
+    """Return whether the type is a custom resource that is run. `make_handler` runs only cdk-settle's types."""
     if not emulator.runs_deployed_code:
         return type_name.startswith(CUSTOM_RESOURCE_TYPE_PREFIX)
     custom = type_name.startswith(("Custom::", "AWS::CloudFormation::CustomResource"))

@@ -15,7 +15,7 @@ class AutoDeleteObjects(NativeResource):
         self.set_id_and_attributes(self.properties["BucketName"])
 
     def delete(self) -> None:
-        # The CDK removes this tag when auto-deletion is switched off, and the objects must then stay.
+        # The CDK removes the bucket's auto-delete tag when auto-deletion is switched off, so keep the objects.
         tags = self.service_client.get_bucket_tagging(Bucket=self.id)["TagSet"]
         if {"Key": "aws-cdk:auto-delete-objects", "Value": "true"} not in tags:
             return

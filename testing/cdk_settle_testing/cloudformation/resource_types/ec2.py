@@ -66,7 +66,7 @@ class Subnet(Ec2Resource):
         self.service_client.delete_subnet(SubnetId=self.id)
 
     def _map_to_existing_availability_zone(self, name: str) -> str:
-        """Map a zone name to one that exists.
+        """Map an Availability Zone name in a template to a zone that exists in the emulated account.
 
         Without a lookup the CDK writes "dummy1a", and zones differ between accounts.
         """
@@ -139,7 +139,7 @@ class Route(NativeResource):
         self._call_route_api("delete_route")
 
     def _call_route_api(self, method: str) -> None:
-        # Without `all_native_types`, every route target except an internet gateway is a stub that EC2 does not know.
+        # Unless `all_native_types` is set, internet gateways are the only route targets that exist in EC2.
         if self.emulator.all_native_types or self.properties.get("GatewayId", "").startswith("igw-"):
             self.call_service(method, self.properties, partial=True)
 

@@ -16,7 +16,7 @@ from cdk_settle_testing.cloudformation.resource_types.emulator_managed import Na
 from cdk_settle_testing.iam.policy import as_list
 from cdk_settle_testing.iam.quotas import check_managed_policy_size
 
-# Roles for these services are created in moto only with `all_native_types`: no service reads them, and moto is slow.
+# Lambda and Step Functions roles are created in moto only if `all_native_types` is set, because moto is slow.
 SERVICE_PRINCIPALS_OF_STUBBED_ROLES = ("lambda.", "states.")
 
 
@@ -80,7 +80,7 @@ class Role(NativeResourceStoredInEmulator, TaggableResource):
 
 
 def _update_inline_policies(resource: NativeResource, old: list[tuple[str, Json]], new: list[tuple[str, Json]]) -> None:
-    """Update the (role, policy) pairs that IAM's API shows as inline policies. `IamAuthorizer` enforces them."""
+    """Update the inline policies that IAM's API lists for each role. `IamAuthorizer` enforces the policies."""
     if not resource.emulator.all_native_types:
         return
     for role, policy in new:

@@ -16,7 +16,7 @@ class AutoScalingGroup(NativeResource):
     def create(self) -> None:
         name = self.declared_or_generated_name("AutoScalingGroupName", 255)
         self._call_with_group_properties("create_auto_scaling_group", name)
-        # CloudFormation tags the group with its stack id ("Resource tag" in the template reference).
+        # CloudFormation tags an Auto Scaling group with the stack id ("Resource tag" in the template reference).
         owner = {"Key": "aws:cloudformation:stack-id", "Value": self.stack.stack_id, "PropagateAtLaunch": False}
         self.service_client.create_or_update_tags(
             Tags=[{"ResourceId": name, "ResourceType": "auto-scaling-group", **owner}]
@@ -28,8 +28,8 @@ class AutoScalingGroup(NativeResource):
         self._call_with_group_properties("update_auto_scaling_group", self.id)
 
     def delete(self) -> SimulatedProcess[None]:
-        # CloudFormation waits for the group to scale in, which never ends while an instance is protected
-        # (aws-cdk#18179).
+        # CloudFormation waits for the Auto Scaling group to scale in, which never ends while an instance has
+        # scale-in protection (aws-cdk#18179).
         yield from self.poll_until(lambda: not any(instance["ProtectedFromScaleIn"] for instance in self._instances()))
         instances = self._instances()
         self.service_client.delete_auto_scaling_group(AutoScalingGroupName=self.id, ForceDelete=True)
