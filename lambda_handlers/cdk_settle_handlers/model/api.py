@@ -82,7 +82,10 @@ def fields_in_describe_response(model: type[SettingsModel]) -> list[ResourceFiel
 def read_fields_from_responses(
     fields: Iterable[ResourceField[Any]], response_of: Callable[[str | None], ValuesByName]
 ) -> dict[str, Any]:
-    """Read the fields that have a response path. `response_of` gives each API's response; None means describe."""
+    """Read field values from AWS's responses.
+
+    `response_of` returns the response of a named API operation, or the resource's description if given None.
+    """
     sources = {one: one.read for one in fields if isinstance(one.read, ApiResponsePath)}
     return {
         one.name: read_response_value(source, response_of(source.operation), one.nested_model_class)
@@ -158,7 +161,7 @@ def _build_request_parameters(model: SettingsModel, current: SettingsModel | Non
 def _field_value_for_request(
     one: ResourceField[Any], target: ApiRequestPath, model: SettingsModel, current: SettingsModel | None
 ) -> Any:
-    """Return the value to send to AWS for a field. `current` has the live values, if the resource exists."""
+    """Return the value to send to AWS for a field. `current` has the resource's live values, if the resource exists."""
     if target.compute_value:
         return target.compute_value(model)
     value, live_value = model[one.name], current[one.name] if current else None

@@ -42,7 +42,7 @@ class UpdateApiCall(NamedTuple):
     unset_operation: str | None = None
     """The API operation that unsets the field, if that takes a different operation."""
     only_if: ModelPredicate | None = None
-    """The field is updated only if this condition is true."""
+    """The condition on the resource's settings under which this API call updates the field."""
 
 
 class RequiresReplacement:

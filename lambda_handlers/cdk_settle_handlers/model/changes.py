@@ -33,7 +33,7 @@ class FieldChange:
     refusal_reason: str | None = None
     """If the change cannot be made, the message that says why and what to do instead."""
     deduplication_key: str = ""
-    """A change that was already sent is sent again only if this key differs."""
+    """A change that was already sent to AWS is sent again only if this key differs."""
     apply_only_once: bool = False
     """Whether the change is sent only once, even if its desired value is later recomputed from the live state."""
     apply_after_other_changes: bool = False
@@ -60,7 +60,7 @@ class FieldChange:
 
     @property
     def checkpoint_key(self) -> str:
-        """A key that identifies this change, to record in the checkpoint that the change was sent."""
+        """The key under which the provider records, between Lambda invocations, that this change was sent."""
         desired = "" if self.apply_only_once else json.dumps(self.desired, sort_keys=True, default=_json_default)
         return f"{self.path}#{short_hash(desired, self.deduplication_key, length=8)}"
 

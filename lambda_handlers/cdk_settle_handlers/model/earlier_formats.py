@@ -1,4 +1,4 @@
-"""Reads the fingerprint and checkpoint formats that earlier releases of cdk-settle stored."""
+"""Reads the settings hashes and the saved progress of requests in the formats of earlier cdk-settle releases."""
 
 from __future__ import annotations
 
@@ -11,9 +11,9 @@ from .fingerprints import hash_create_only_settings
 
 
 def legacy_settings_hash(model: SettingsModel, overrides: Mapping[str, Any] | None = None) -> str:
-    """Compute release 0.1.0's fingerprint, which hashes values without normalizing them.
+    """Hash the create-only settings as release 0.1.0 did, without normalizing the values.
 
-    `overrides` has the values to hash for the fields of which that release could update less in place.
+    `overrides` maps field names to the values to hash instead, where that release hashed more of a field.
     """
 
     def part(one: ResourceField[Any]) -> Any:
@@ -23,7 +23,8 @@ def legacy_settings_hash(model: SettingsModel, overrides: Mapping[str, Any] | No
         if isinstance(one.replacement_rule, PartRequiresReplacement):
             return one.replacement_rule.get_create_only_part(model)
         if isinstance(one.replacement_rule, RequiresReplacementIf):
-            # Fingerprint v1 omits only empty values here, so a new ReplacesIf field needs an empty default.
+            # The v1 hash skips only empty values here. A new RequiresReplacementIf field therefore needs an empty
+            # default, or the hashes of deployed resources would change.
             return value if value and one.replacement_rule.condition(model) else None
         return value if one.update is REQUIRES_REPLACEMENT and value != one.default else None
 
@@ -31,7 +32,7 @@ def legacy_settings_hash(model: SettingsModel, overrides: Mapping[str, Any] | No
 
 
 def request_stage_of_old_format_checkpoint(saved: Mapping[str, Any]) -> str:
-    """Derive the stage of a checkpoint that release 0.1.0 saved, which has flags in place of a stage."""
+    """Work out how far a request had got from progress that release 0.1.0 saved, which has flags and no stage name."""
     if saved["failure"] is not None:
         return "undo"
     if saved["action"] in (None, "delete"):

@@ -24,7 +24,10 @@ def flatten_to_dotted_paths(members: ValuesByName, above: str = "") -> dict[str,
 def parameters_conflicting_with_props(
     members: ValuesByName, fields: Iterable[ResourceField[Any]], reserved: Mapping[str, str]
 ) -> Iterator[str]:
-    """Yield an error for each extra member that a prop already sets. `reserved` maps more API paths to their props."""
+    """Yield an error for each parameter in `extra_create_members` that a prop of the construct already sets.
+
+    `reserved` maps further API parameter paths to the props that set them.
+    """
     bound = dict(reserved)
     for one in fields:
         if place := one.create.create if isinstance(one.create, CustomApiMapping) else one.create:

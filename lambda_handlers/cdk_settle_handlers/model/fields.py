@@ -44,18 +44,18 @@ class CustomApiMapping(NamedTuple):
     """Names the hand-written code that sends, reads or updates a field whose API is too irregular for a path."""
 
     module_name: str
-    """The module that has the hand-written code."""
+    """The name of the module whose custom code sends, reads or updates the field."""
     nested_model_class: type[SettingsModel] | None = None
-    """The model of the structure that the hand-written code sends at `create` and finds at `read`."""
+    """The settings class that describes the field's nested structure in AWS's requests and responses."""
     create: ApiRequestPath | None = None
     read: ApiResponsePath | None = None
     update_operations: tuple[str, ...] = ()
-    """The API operations with which the hand-written code updates an existing resource."""
+    """The AWS API operations that the field's custom code calls to update an existing resource."""
 
 
 @dataclass(eq=False, repr=False)
 class ResourceField(Generic[T]):
-    """One setting of a model, created with `field`. Read from a model instance, the attribute gives the value."""
+    """Describes one setting of an AWS resource. As a descriptor, it returns the setting's value on a model instance."""
 
     type: PropertyType[Any]
     doc: str
@@ -66,7 +66,7 @@ class ResourceField(Generic[T]):
     create: ApiRequestPath | CustomApiMapping | None = None
     read: ApiResponsePath | CustomApiMapping | None = None
     update: UpdateApiCall | CustomApiMapping | RequiresReplacement | None = None
-    """How a change is applied. A field of a nested record has None, because the record is updated as a whole."""
+    """How a change of this field is applied. None for a field of a nested structure, which is updated as a whole."""
     replacement_rule: RequiresReplacementIf | PartRequiresReplacement | None = None
     """The cases in which a change replaces the resource, although the field can otherwise be updated in place."""
     applies_if: ModelPredicate | None = None
@@ -84,11 +84,11 @@ class ResourceField(Generic[T]):
     copied_to_replacement: bool = True
     """Whether a replacement resource copies the old resource's value, if the stack has never declared the field."""
     write_only: bool = False
-    """Whether AWS never returns the field's value, so that only the settings hash tag records it."""
+    """Whether AWS never returns the field's value, so that only a hash in the resource's tags can reveal a change."""
     default_after_removal: Callable[[Any], Any] | None = None
-    """Computes the value to reset the field to when its prop is removed.
+    """Computes the value to reset the field to when its prop is removed from the stack.
 
-    If set, a never-declared field is left alone.
+    If this function is given, the field keeps its live value until the stack first declares the prop.
     """
 
     secret: bool = False
@@ -126,7 +126,7 @@ class ResourceField(Generic[T]):
 
     @property
     def prop(self) -> str:
-        """The name of the construct's prop, without the nested member that `label` may add after a dot."""
+        """The name of the construct's prop that sets this field, such as "a" for the label "a.b"."""
         return self.label.partition(".")[0]
 
     @property
@@ -255,7 +255,7 @@ class SettingsModel(Mapping[str, Any]):
         return len(self._values)
 
     def __repr__(self) -> str:
-        # Unordered lists are sorted by repr, so fingerprints depend on this text and on the order of the fields.
+        # Do not change this repr or the fields' order: lists are sorted by repr before stored hashes are computed.
         return repr(self._values)
 
     def replace(self, **changes: Any) -> Self:

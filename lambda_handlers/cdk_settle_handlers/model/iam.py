@@ -36,7 +36,7 @@ class StackIamContext:
 
     @property
     def if_request_has_stack_tag(self) -> IamCondition:
-        """The condition for a call that writes the stack's marker tags itself, such as a create call."""
+        """The IAM condition that a request, such as a create call, sets the settle:stack tag to this stack's id."""
         return {"StringEquals": {f"aws:RequestTag/{STACK_ID_TAG}": self.stack_id}}
 
     def allow_service_linked_role(self, service: str) -> IamAllowStatement:

@@ -11,7 +11,7 @@ from .unknown import is_fully_resolved
 
 
 class SupportsIgnoreChanges(Protocol):
-    """The part of a resource's model that `ignore_changes` depends on."""
+    """The attributes that a resource's model must have to support the `ignore_changes` prop."""
 
     fields: ClassVar[Mapping[str, ResourceField[Any]]]
     name_field: ClassVar[str]

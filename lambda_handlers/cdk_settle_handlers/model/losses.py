@@ -26,7 +26,7 @@ class PermissionFromProps(Enum):
     DENIED = auto()
     """A prop or the StrictProfile forbids the destructive change."""
     EXPLICIT_PROP_REQUIRED = auto()
-    """The stack does not own what would be lost, so even `cdk destroy` needs a prop that permits the change."""
+    """Another owner's work would be lost, so even `cdk destroy` makes the change only if a prop permits it."""
 
 
 @dataclass(frozen=True)
@@ -50,4 +50,4 @@ class DestructiveEffect:
     destructive_api_operations: tuple[str, ...] = ()
     """The API operations that make the destructive change. The AWS client blocks them until it is allowed."""
     get_responsible_setting: Callable[[Any], Any] | None = None
-    """Takes a declaration and returns the part of the changed field that causes the destructive change."""
+    """A function that picks, from the declared settings, the value that causes the destructive change."""

@@ -14,7 +14,8 @@ OWNERSHIP_TAG_KEYS = (STACK_ID_TAG, LOGICAL_ID_TAG, REQUEST_ID_TAG, SETTINGS_HAS
 CLOUDFORMATION_STACK_TAG = "aws:cloudformation:stack-id"
 """The tag in which CloudFormation records the stack of a native resource."""
 
-# The settle:request tag is a plain request id only if that request created the resource, and so may delete it.
+# A request may delete a resource that it created, which it recognizes by its own id in the settle:request tag.
+# The prefixes below keep other resources from matching that id.
 ADOPTED_RESOURCE_TAG_PREFIX = "adopted:"
 """The prefix of the request id tag's value while `adopt` is set. A Delete then only untags the resource."""
 ADOPTION_COMPLETE_TAG_PREFIX = "owned:"
@@ -23,7 +24,7 @@ DELETE_WHEN_IDLE_TAG_PREFIX = "retiring:"
 """The prefix of the request id tag's value on a replaced resource that is deleted once idle. A timestamp follows."""
 
 INHERITED_SETTINGS_HASH_TAG_SUFFIX = "+heir"
-"""The suffix of the hash tag's value on a resource that replaced an adopted resource and copied its settings."""
+"""The suffix of the settings hash tag on a resource that copied its settings from a pre-existing one it replaced."""
 
 Tags = Mapping[str, str]
 
@@ -50,7 +51,7 @@ def without_reserved_tags(tags: Tags) -> Tags:
 
 
 def may_have_undeclared_settings(tags: Tags) -> bool:
-    """Whether the resource was adopted, or copied its settings from an adopted resource."""
+    """Whether the resource was created outside the stack, or copied its settings from such a resource."""
     return tags.get(REQUEST_ID_TAG, "").startswith(
         (ADOPTED_RESOURCE_TAG_PREFIX, ADOPTION_COMPLETE_TAG_PREFIX)
     ) or tags.get(SETTINGS_HASH_TAG, "").endswith(INHERITED_SETTINGS_HASH_TAG_SUFFIX)

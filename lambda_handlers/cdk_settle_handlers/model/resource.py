@@ -1,4 +1,4 @@
-"""The base model of all resource types, with the common fields, property decoding, validation and fingerprint."""
+"""The base model of all resource types, with the common fields, property decoding, validation and settings hash."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ MOVED_STACKS_CONTEXT_KEY = "settle:moved-stacks"
 MAX_TAGS = 50 - len(OWNERSHIP_TAG_KEYS)
 
 RENAME_REPLACES_RESOURCE = CustomApiMapping("plan")
-"""Marks a name field. A new name replaces the resource, but removing the name does not, so the name is not hashed."""
+"""Marks a resource's name field. A new name replaces the resource, but removing the name prop does not."""
 
 _TAG_CHARACTER_PATTERN = r"[\w .:/=+@-]"
 TAG_MAP_FORMAT = StringMapType(
@@ -66,7 +66,7 @@ class ForbiddableAction(StrEnum):
 
 
 def tags_field(create: ApiRequestPath, read: ApiResponsePath) -> ResourceField[Tags]:
-    """Declare the `tags` field. The handler updates tags individually, together with the marker tags."""
+    """Declare the `tags` field. The handler adds and removes individual tags, together with its own `settle:*` tags."""
     doc = "The tags to apply, in addition to those from `Tags.of()` and the stack."
     return field(TAG_MAP_FORMAT, doc, default={}, create=create, read=read, update=CustomApiMapping("converge"))
 
@@ -82,19 +82,19 @@ class ResourceModel(SettingsModel):
     """Whether AWS requires the names of live resources of this type to be unique."""
     validation_rules: ClassVar[tuple[ValidationRule, ...]] = ()
     prop_by_reserved_create_parameter: ClassVar[Mapping[str, str]] = {}
-    """Maps the create call's paths that hand-written code sets to the props that determine their values."""
+    """Maps each parameter of AWS's create call that custom code sets to the prop that determines its value."""
 
     native_physical_id_is_name: ClassVar[bool] = False
     """Whether the native CloudFormation type uses the resource's name as its physical id, in place of the ARN or id."""
     fields_copied_to_other_resources: ClassVar[Mapping[str, str]] = {}
-    """Maps the path of each `FieldChange` that copies a field to another AWS resource to the name of that field."""
+    """Maps the name of a setting on a related AWS resource to the field from which the provider copies it."""
 
     props_that_grant_permissions: ClassVar[tuple[str, ...]] = ()
     """The props whose removal also removes IAM permissions that the stack granted and running work uses."""
     fields_that_can_terminate_resource: ClassVar[tuple[str, ...]] = ()
     """The fields whose in-place update can make AWS terminate the resource."""
     explicitly_set_flag_name_by_field: ClassVar[Mapping[str, str]] = {}
-    """Maps each field that defaults to True in templates to the field which records that the app set True explicitly.
+    """Maps each field that defaults to True to a second field, which says whether the app set True explicitly.
 
     Templates must keep that default, because changing it would send an Update to every deployed resource.
     """
@@ -229,7 +229,7 @@ class ResourceModel(SettingsModel):
         return 1
 
     def settings_for_deleting_orphan(self) -> Self:
-        """Return the declaration with which to delete a live resource that no stack manages any more."""
+        """Return the settings with which to delete a live resource that no stack manages any more."""
         return self
 
     def is_left_at_default(self, name: str) -> bool:
@@ -240,14 +240,14 @@ class ResourceModel(SettingsModel):
         return fingerprints.hash_create_only_settings("v2", self, self.create_only_part_of_field)
 
     def matches_settings_hash_tag(self, tags: Tags) -> bool:
-        """Whether the fingerprint tag, in format v1 or v2, matches this declaration."""
+        """Whether the hash of create-only settings in the resource's tags (v1 or v2) matches this model."""
         tag = tags.get(SETTINGS_HASH_TAG, "").removesuffix(INHERITED_SETTINGS_HASH_TAG_SUFFIX)
         if tag.startswith("v1:"):
             return tag == self.fingerprint_v1()
         return tag == self.fingerprint()
 
     def fingerprint_v1(self) -> str:
-        """Return the fingerprint that release 0.1.0 would have written for this declaration."""
+        """Return the hash of create-only settings that release 0.1.0 would have put in the resource's tags."""
         return earlier_formats.legacy_settings_hash(self)
 
     def in_use_resources_dropped_by_update(self, later: Self) -> dict[str, set[str]]:

@@ -10,7 +10,10 @@ SECONDS_RESERVED_FOR_CFN_RESPONSE = 300
 """The seconds reserved before CloudFormation's timeout to start a clean-up, retry a Lambda invocation and respond."""
 MAX_SECONDS_PER_CFN_REQUEST = MAX_CUSTOM_RESOURCE_TIMEOUT - SECONDS_RESERVED_FOR_CFN_RESPONSE
 TIMEOUT_CONTINUATION_MARGIN_SECONDS = 200
-"""A continuation resource responds this many seconds before its deadline, which allows for a crash or a throttle."""
+"""Several custom resources wait in sequence for a timeout of over an hour. Each responds this many seconds early.
+
+The margin allows for a crash or a throttled call.
+"""
 
 
 def custom_resource_service_timeout(timeout: int) -> int:
@@ -24,7 +27,7 @@ def cfn_request_time_limit(timeout: int) -> int:
 
 
 def create_or_update_time_limit(timeout: int) -> int:
-    """Return the seconds that a Create or Update may work, including the time of its continuation resources."""
+    """Return the seconds that a Create or Update may take, across all the custom resources that wait for it in turn."""
     return timeout if timeout > MAX_CUSTOM_RESOURCE_TIMEOUT else cfn_request_time_limit(timeout)
 
 
@@ -42,7 +45,7 @@ def timeout_continuation_resources_needed(timeout: int) -> int:
 
 
 def too_few_timeout_continuations_error(timeout: int, continuations: int) -> str | None:
-    """Return an error message if the template has too few continuation resources for the timeout."""
+    """Return an error if the template has too few extra custom resources, each waiting an hour, to cover `timeout`."""
     if timeout_continuation_resources_needed(timeout) <= continuations:
         return None
     return (

@@ -1,7 +1,7 @@
 """The field types, which validate and decode a custom resource's properties.
 
 CloudFormation turns every scalar into a string, so each value is decoded by its field's declared type.
-Decoding also gives each value one canonical form, which diffs and fingerprints compare.
+Decoding also gives each value one canonical form, which is used for diffs and hashes.
 """
 
 from __future__ import annotations

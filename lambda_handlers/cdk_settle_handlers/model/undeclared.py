@@ -24,7 +24,7 @@ def keep_undeclared_live_values(desired: M, current: M | None, earlier: Sequence
 
 
 def drop_undeclared_values(found: M, declared: M) -> M:
-    """Reset to their defaults the fields of `found` that the declaration leaves to AWS, also in nested records."""
+    """Reset to their defaults the live values for which the stack lets AWS choose, also in nested structures."""
 
     def reset_nested(value: Any, of: Any) -> Any:
         if isinstance(value, list) and isinstance(of, list) and len(value) == len(of):
@@ -43,4 +43,4 @@ def drop_undeclared_values(found: M, declared: M) -> M:
 
 
 def reset_to_none_after_removal(_: SettingsModel) -> None:
-    """Return None. This is the `default_after_removal` of a field that AWS leaves empty by default."""
+    """Return None, the value to which a field is reset when its prop is removed and AWS has no default for it."""

@@ -59,7 +59,7 @@ class BatchEcsCluster:
             return
         if described := self._cluster_description if prefetched is None else prefetched:
             tags = {tag["key"]: tag.get("value", "") for tag in described.get("tags", [])}
-            # For a new environment, the response does not wait until ECS reports the copied tags.
+            # A deploy that creates an environment does not wait until ECS reports the tags copied to its cluster.
             must_read_back = not self._run.times_recorded_in_checkpoint(CREATE_CALL_SENT_EVENT)
             for change in compare_tags(tags, copied, removable, ECS_CLUSTER_TAGS_FIELD_NAME):
                 yield replace(change, must_verify_after_update=must_read_back)

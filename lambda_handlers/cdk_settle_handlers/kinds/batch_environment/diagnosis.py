@@ -49,7 +49,10 @@ FIXES_FOR_BATCH_ERRORS = (
 
 @contextmanager
 def adding_advice_to_batch_errors(retired: Sequence[str] = ()) -> Iterator[None]:
-    """Add advice on which prop to change to an error from Batch. Nothing is rejected in advance, as accounts differ."""
+    """Add advice on which prop to change to an error that Batch returns.
+
+    Such settings are not validated in advance, because Batch accepts different values in different accounts.
+    """
     try:
         yield
     except ClientError as error:

@@ -30,9 +30,9 @@ ENVIRONMENT_DELETION_IAM_ACTIONS = (
     "ecs:ListContainerInstances",
     "ecs:ListTasks",
 )
-"""The actions in a restored service role's permissions boundary.
+"""The actions in the permissions boundary of a Batch service role that the provider recreates.
 
-They can delete an environment, but cannot launch anything or pass a role.
+The actions let Batch delete an environment, but not launch anything or pass a role.
 """
 
 _BATCH_ECS_CLUSTER_NAME_PATTERNS = ("*_Batch_*", "AWSBatch-*")
@@ -62,7 +62,7 @@ def base(scope: StackIamContext) -> list[IamAllowStatement]:
 def allow_tagging_ecs_cluster(
     scope: StackIamContext, environment_name: str | None, tag_keys: Sequence[str] | None
 ) -> list[IamAllowStatement]:
-    """To copy an environment's tags to the ECS cluster that Batch creates. None stands for an unknown name or keys.
+    """Allow copying an environment's tags to its ECS cluster. An argument is None if it is unknown at synth.
 
     An update changes this policy before it removes a tag, so UntagResource cannot be limited to the declared keys.
     """
@@ -76,12 +76,12 @@ def allow_tagging_ecs_cluster(
 
 
 def allow_undoing_adoption(scope: StackIamContext) -> list[IamAllowStatement]:
-    """To restore the tags of an adopted environment's ECS cluster, after a rollback has removed the grants above."""
+    """Allow tagging any ECS cluster of Batch, so that a rollback can restore tags after losing the narrower policy."""
     return allow_tagging_ecs_cluster(scope, None, None)
 
 
 def _ecs_cluster_arn_patterns(scope: StackIamContext, environment_name: str | None) -> list[str]:
-    """Batch has named the ECS cluster of an environment in both of these ways."""
+    """Return ARN patterns for both formats in which Batch has named an environment's ECS cluster."""
     names = (f"{environment_name}_Batch_*", f"AWSBatch-{environment_name}-*")
     return [
         scope.arn("ecs", f"cluster/{name}")
@@ -102,7 +102,7 @@ def allow_reading_launch_templates() -> list[IamAllowStatement]:
 
 
 def allow_passing_roles(role_arns: list[str]) -> list[IamAllowStatement]:
-    # AWS's own Batch policies set no iam:PassedToService condition for these roles.
+    # iam:PassRole has no iam:PassedToService condition here, as in AWS's own policies for Batch.
     return [IamAllowStatement(["iam:PassRole"], role_arns)]
 
 
@@ -136,7 +136,10 @@ def allow_deleting_job_queues(scope: StackIamContext) -> list[IamAllowStatement]
 
 
 def allow_restoring_service_role(scope: StackIamContext, role_arn: str, boundary_arn: str) -> list[IamAllowStatement]:
-    """IAM cannot restrict a new role's trust policy, so the permissions boundary prevents privilege escalation."""
+    """Allow recreating a deleted Batch service role, but only with a permissions boundary.
+
+    The boundary prevents privilege escalation, because IAM cannot restrict a new role's trust policy.
+    """
     role = [role_arn]
     ours, marked = scope.if_owned_by_stack["StringEquals"], scope.if_request_has_stack_tag["StringEquals"]
     bounded = {"iam:PermissionsBoundary": boundary_arn}

@@ -17,7 +17,7 @@ from .rules import DEFAULT_ECS_IMAGE_TYPE, EC2, ECS_GPU_IMAGE_TYPE, default_ecs_
 def desired_machine_images(
     desired: ComputeEnvironmentModel, current: ComputeEnvironmentModel, earlier: Sequence[ComputeEnvironmentModel]
 ) -> Sequence[BatchMachineImage] | None:
-    """Return the images that the environment should have, or None if the stack has never declared any."""
+    """Return the AMI settings that the environment should have, or None if the stack has never declared any."""
     before = [image for one in earlier for image in one.images or ()]
     live_images = _live_machine_images(desired, current)
     # Changing the image ends jobs, so the GPU image is added only with a change that replaces instances anyway.
@@ -40,7 +40,7 @@ def desired_image_type(desired: ComputeEnvironmentModel, current: ComputeEnviron
 def with_amis_for_new_environment(
     wanted: ComputeEnvironmentModel, desired: ComputeEnvironmentModel, before: ComputeEnvironmentModel
 ) -> ComputeEnvironmentModel:
-    """Return `wanted` with the images for a new environment. `before` is the environment that is being replaced."""
+    """Return the model with the AMI settings for a new environment. `before` is the environment being replaced."""
     fitted = (
         _default_machine_images(desired)
         if _may_choose_gpu_image(desired, _live_machine_images(desired, before))
@@ -60,7 +60,10 @@ def lacks_gpu_drivers(desired: ComputeEnvironmentModel, current: ComputeEnvironm
 def refused_image_type_changes(
     desired: ComputeEnvironmentModel, current: ComputeEnvironmentModel
 ) -> Iterator[FieldChange]:
-    """Refuse a change to the default image type that Batch cannot make in place and the fingerprint cannot detect."""
+    """Refuse a switch to the default AMI type if Batch cannot update the environment's instances in place.
+
+    The switch does not change the hash of the create-only settings, so it causes no replacement either.
+    """
     is_asked_for = desired.image_type_is_declared and desired.image_type == DEFAULT_ECS_IMAGE_TYPE
     if is_asked_for and desired.cannot_update_instances and current.image_type != DEFAULT_ECS_IMAGE_TYPE:
         fix = f"it was made with {current.image_type}. To replace it, give images=[batch.EcsMachineImage()] instead."
@@ -70,7 +73,7 @@ def refused_image_type_changes(
 def with_complete_machine_image_list(
     wanted: ComputeEnvironmentModel, current: ComputeEnvironmentModel
 ) -> ComputeEnvironmentModel:
-    """Return `wanted` with the full list of images to send. `image_type` changes only the first image's type."""
+    """Return the model with the full `ec2Configuration` list to send. `image_type` sets only the first AMI's type."""
     live_images = _live_machine_images(wanted, current)
     if wanted.images or wanted.eks_cluster:
         return wanted.replace(images=wanted.images or live_images or None)
@@ -99,7 +102,7 @@ def _default_machine_images(model: ComputeEnvironmentModel) -> list[BatchMachine
 def _live_machine_images(
     desired: ComputeEnvironmentModel, current: ComputeEnvironmentModel
 ) -> Sequence[BatchMachineImage]:
-    """Return the live images, or none if the environment moves between ECS and EKS, whose images are incompatible."""
+    """Return the environment's current AMI settings, or none if it moves between ECS and EKS, whose AMIs differ."""
     return current.images or [] if bool(desired.eks_cluster) == bool(current.eks_cluster) else []
 
 

@@ -1,4 +1,4 @@
-"""The fields of an environment on ECS Managed Instances, which has its own API paths even for subnets and Spot."""
+"""The fields of a Batch environment on ECS Managed Instances, which Batch's API keeps in a separate structure."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ T = TypeVar("T")
 _MANAGED_INSTANCES_API_PATH = "computeResources.managedInstancesProvider"
 _LAUNCH_TEMPLATE_API_PATH = f"{_MANAGED_INSTANCES_API_PATH}.instanceLaunchTemplate"
 _NETWORK_CONFIG_API_PATH = f"{_LAUNCH_TEMPLATE_API_PATH}.networkConfiguration"
-# Batch rejects an empty map, so this placeholder tag is sent when the last capacity tag is removed.
+# Batch rejects an empty tag map, so this dummy tag is sent when the last of the `capacity_tags` is removed.
 _PLACEHOLDER_FOR_EMPTY_TAGS = {"settle:capacity-tags": "none"}
 
 
@@ -53,7 +53,7 @@ def _field_with_aws_default(
 
 
 def _update_call_for_single_member_structure(name: str, path: str) -> UpdateApiCall:
-    """Update a structure's only member. The member has no value that means "unset", so an empty structure unsets it."""
+    """Define the update call for a field that is a structure's only member. An empty structure unsets the field."""
     structure, _, member = path.rpartition(".")
     return UpdateApiCall(
         UPDATE_ENVIRONMENT_API,

@@ -86,13 +86,13 @@ class ComputeEnvironmentManager(
     retryable_errors = (
         RetryableErrorRule(r"is being modified"),
         RetryableErrorRule(r"found existing JobQueue relationship", 300, "Take the environment out of its job queue."),
-        # The retry reads the existing environment's tags, to see whether this stack owns it.
+        # The name is taken, so the retry reads the existing environment's tags to see whether this stack owns it.
         RetryableErrorRule(r"^ClientException: .*already exists", 60, "Use another compute_environment_name."),
         RetryableErrorRule(
             r"^EntityAlreadyExists", 60, "The service role cannot be restored while another role has its name."
         ),
         RetryableErrorRule(_ENVIRONMENT_NOT_FOUND_ERROR, 60, "Something else deleted the environment; try again."),
-        # Batch scaled out between the describe call and the update.
+        # This error is retried, because it means that Batch scaled out between the describe call and the update.
         RetryableErrorRule(r"desiredvCpus should be between minvCpus and maxvCpus"),
     )
 
@@ -123,7 +123,9 @@ class ComputeEnvironmentManager(
         }
 
     def capacity_and_workloads(self, live: LiveResource) -> CapacityAndWorkloads:
-        from .activity import read_vcpus_and_jobs  # No deploy needs this module, so a cold start does not compile it.
+        from .activity import (
+            read_vcpus_and_jobs,
+        )  # This import is local, because no deploy needs the module and importing it would slow Lambda's cold start.
 
         return read_vcpus_and_jobs(self.run, live)
 
@@ -135,7 +137,8 @@ class ComputeEnvironmentManager(
         if not self.run.rolling_back:
             yield from images.refused_image_type_changes(self.desired, current)
         if live.state == "INVALID":
-            # The repair is sent once for each network, so it is tried again if the default VPC was recreated.
+            # An INVALID environment gets one update for each set of subnets and security groups,
+            # so the update is sent again if the default VPC was recreated.
             network = repr([wanted.subnets, wanted.security_groups])
             yield updates.flag_if_change_ends_jobs(
                 self.desired, FieldChange(STATUS_FIELD_NAME, "INVALID", "VALID", deduplication_key=network)
@@ -145,7 +148,10 @@ class ComputeEnvironmentManager(
     def updatable_values(
         self, live: LiveResource, declaration: ComputeEnvironmentModel, names: Sequence[str]
     ) -> ValuesByName:
-        """Omit the live update policy, so that a rollback never ends jobs under a policy set outside the stack."""
+        """Read the named live settings, except Batch's `updatePolicy`.
+
+        A rollback must not end jobs because of an `updatePolicy` that was set outside the stack.
+        """
         return values_from_describe_response(
             self, live, [name for name in names if name not in updates.UPDATE_POLICY_FIELDS]
         )
@@ -157,14 +163,15 @@ class ComputeEnvironmentManager(
         return running_jobs_text and f"Batch finishes changing {live.name} only after its {running_jobs_text}"
 
     def settings_a_replacement_would_lose(self, live: LiveResource) -> Iterator[str]:
-        """Yield the undeclared role and EKS cluster, which the provider has no permission to give to a replacement."""
+        """Name the Spot Fleet role and EKS cluster that were set outside the stack, which a replacement would lose."""
         current = api.parse_api_response(ComputeEnvironmentModel, live.described)
         for name in ("spot_fleet_role", "eks_cluster"):
             if current[name] and not any(one[name] for one in self.request.declarations):
                 yield f"its {name}"
 
     def unfinished_update(self, live: LiveResource) -> RequestPending | None:
-        # An update with no visible result waits out the read lag, so that a stale VALID status is not taken as success.
+        # If DescribeComputeEnvironments cannot show an update's result, wait for eventual consistency,
+        # so that a stale VALID status is not taken as success.
         if self.run.was_recorded_within_seconds(_UPDATE_WITHOUT_VISIBLE_RESULT_SENT, self.read_lag_seconds):
             return PollAgain(f"updating {live.name}")
         if images.lacks_gpu_drivers(self.desired, api.parse_api_response(ComputeEnvironmentModel, live.described)):
@@ -175,9 +182,9 @@ class ComputeEnvironmentManager(
         return MaxVcpusChange(self.run, live).wait_for_scale_in()
 
     def _desired_state(self, current: ComputeEnvironmentModel) -> ComputeEnvironmentModel:
-        """Fill in the images and undeclared settings.
+        """Return the declared settings, completed with the AMIs and live values that the stack does not declare.
 
-        Keep instance tags that others added, as Batch overwrites them all.
+        Instance tags that were added outside the stack are kept, because Batch overwrites all instance tags.
         """
         kept: dict[str, Any] = {
             "images": images.desired_machine_images(self.desired, current, self.request.earlier_declarations),
@@ -195,7 +202,8 @@ class ComputeEnvironmentManager(
         wanted = self._desired_state(current).replace(**self._adopted_subnets_and_groups_to_keep(live))
         wanted = self._network_resolver.for_existing_environment(wanted, current)
         if wanted.adopt:
-            # An adopted environment keeps its security groups and roles, because a rollback deletes the construct's.
+            # While `adopt` is set, an existing environment keeps its own security groups and roles,
+            # because a rollback would delete those that the construct created.
             wanted = wanted.replace(**{name: current[name] for name in wanted.kept_while_adopted})
         return wanted
 
@@ -204,11 +212,13 @@ class ComputeEnvironmentManager(
         return queues, UnfinishedBatchJobs(self.run, live, queues), MissingServiceRole(self.run, live)
 
     def should_recreate(self, live: LiveResource) -> bool:
-        # Batch checks a role again only after tens of minutes, and an unpropagated role looks like a wrong one.
+        # Batch rechecks a rejected IAM role only after tens of minutes, so an environment that is INVALID
+        # because its role may not have propagated yet is recreated instead.
         return live.state == "INVALID" and bool(re.search(_IAM_PROPAGATION_ERROR, live.reason))
 
     def create(self, name: str, tags: Tags, predecessor: LiveResource | None) -> str:
-        # Delete a role that was restored to remove a failed environment: Batch would accept it, but no job could run.
+        # First delete any service role that was recreated only to delete a failed environment.
+        # Batch would accept that role for the new environment, but no job could run with it.
         self.clean_up_after_delete()
         described = predecessor.described if predecessor else {}
         before = api.parse_api_response(ComputeEnvironmentModel, described)
@@ -270,9 +280,9 @@ class ComputeEnvironmentManager(
         self.clean_up_after_delete()
 
     def _adopted_subnets_and_groups_to_keep(self, live: LiveResource | None) -> ValuesByName:
-        """Return the undeclared subnets and security groups to keep.
+        """Return the subnets and security groups to keep for an environment that was created outside the stack.
 
-        Declared subnets drop the groups, as the VPC may differ.
+        If the stack declares subnets, nothing is kept, because the old groups may be in another VPC.
         """
         inherited = undeclared_values_of_adopted_resource(self, live)
         return {

@@ -91,7 +91,7 @@ _REPLACES_IF_INSTANCES_NOT_UPDATABLE = RequiresReplacementIf(
 BATCH_SERVICE_TAG_KEY = "AWSBatchServiceTag"
 """The key of the tag that Batch itself puts on an environment's ECS cluster."""
 ECS_CLUSTER_TAGS_FIELD_NAME = "ecs_cluster_tags"
-"""The field name of a change to the tags of the ECS cluster that Batch creates for an environment."""
+"""The name under which a diff reports changed tags on the ECS cluster that Batch creates for an environment."""
 
 
 class ComputeEnvironmentModel(ManagedInstancesFields):
@@ -299,7 +299,8 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         applies_if=lambda model: _is_ec2_environment(model) and not _is_on_eks(model) and model.images is None,
         aws_chooses_if_unset=True,
     )
-    # An omitted `image_type` is chosen to suit the instances, but is hashed as the default, to avoid a replacement.
+    # An omitted `image_type` is chosen to suit the instance types.
+    # The hash of create-only settings still uses the default, so that this choice never replaces the environment.
     image_type_is_declared = field(
         BooleanType(),
         "Whether `image_type` holds even for instances with GPUs.",
@@ -307,7 +308,7 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         construct_prop_name="",
         is_provider_option=True,
     )
-    # If the stack declares no images, the module `images` chooses them.
+    # If the stack declares no AMIs, `images.py` chooses them.
     images = field(
         ListType(NestedModelType(BatchMachineImage), maximum=2, minimum=1),
         "The machine images that the instances run, of which Batch picks the one that suits the instance type.",
@@ -377,7 +378,7 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         applies_if=_is_ec2_environment,
         aws_chooses_if_unset=True,
     )
-    # The create call has no update policy, so the policy is sent when it differs and with each infrastructure update.
+    # CreateComputeEnvironment has no `updatePolicy`, so updates send the policy when it differs or instances change.
     terminate_on_update = field(
         BooleanType(),
         "Whether running jobs are ended at once when an update needs new instances.",

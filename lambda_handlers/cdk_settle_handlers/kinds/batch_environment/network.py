@@ -43,7 +43,10 @@ class DefaultNetworkResolver:
     def for_existing_environment(
         self, wanted: ComputeEnvironmentModel, current: ComputeEnvironmentModel
     ) -> ComputeEnvironmentModel:
-        """Use the default VPC's network, or keep the current network if the environment cannot move."""
+        """Fill in an existing environment's undeclared subnets and security groups from the default VPC.
+
+        An environment that Batch cannot move keeps its current subnets and groups.
+        """
         desired, fallback = (
             self._run.request.desired,
             SubnetsAndSecurityGroups(current.subnets, current.security_groups),
@@ -52,7 +55,7 @@ class DefaultNetworkResolver:
             try:
                 fallback = self._default_network_if_needed(wanted)
             except TerminalError:
-                # The update may have failed on the same lookup. A failed rollback would leave the stack unusable.
+                # A rollback ignores a failed default VPC lookup, as a failed rollback leaves the stack unusable.
                 if not self._run.rolling_back:
                     raise
         return self._fill_in_subnets_and_groups(wanted, fallback, omit_groups_if_unknown=not current.security_groups)
@@ -60,7 +63,10 @@ class DefaultNetworkResolver:
     def _fill_in_subnets_and_groups(
         self, wanted: ComputeEnvironmentModel, fallback: SubnetsAndSecurityGroups, *, omit_groups_if_unknown: bool
     ) -> ComputeEnvironmentModel:
-        """`omit_groups_if_unknown` applies to a plan in which the launch template is not known yet."""
+        """Fill in undeclared subnets and security groups, but omit the groups if the launch template has its own.
+
+        If the launch template is not known yet, `omit_groups_if_unknown` decides whether the groups are omitted.
+        """
         groups = wanted.security_groups or fallback.security_groups
         if wanted.groups_from_template and (template := wanted.launch_template):
             omit_groups = (

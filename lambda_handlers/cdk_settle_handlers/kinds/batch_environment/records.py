@@ -1,4 +1,4 @@
-"""The nested records and shared field types of a compute environment."""
+"""The nested settings classes and shared field types of a Batch compute environment."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ class LaunchTemplate(SettingsModel):
 class LaunchTemplateOverride(SettingsModel):
     id = field(StringType(), "The id of the launch template.", api="launchTemplateId")
     name = field(StringType(), "The name of the launch template, if its id is not known.", api="launchTemplateName")
-    # The version has no default, so that an override added outside the stack is sent back unchanged.
+    # The launch template version has no default, so that an override added outside the stack is resent unchanged.
     version = field(
         StringType(),
         "The version of the launch template.",

@@ -17,7 +17,8 @@ _FIELDS_SAFE_TO_AUTO_REPAIR = {
     ComputeEnvironmentModel.unmanaged_vcpus.name,
     ComputeEnvironmentModel.update_timeout.name,
 }
-# Repairing an INVALID environment resends its subnets and security groups, which would replace EC2 instances.
+# Only on Fargate are the subnets, security groups and INVALID status repaired automatically.
+# On EC2, resending the subnets and security groups would replace the instances.
 _FARGATE_FIELDS_SAFE_TO_AUTO_REPAIR = {
     STATUS_FIELD_NAME,
     ComputeEnvironmentModel.security_groups.name,

@@ -43,7 +43,7 @@ class MissingServiceRole(DeleteBlocker[ComputeEnvironmentModel]):
             yield DeleteSideEffect(f"restore the service role {role.name} for the teardown")
 
     def clear(self) -> RequestPending | None:
-        """Restore the role. Return None once the role exists and has propagated, or if restoring is not allowed."""
+        """Recreate the deleted service role. Return None once the role is usable, or if recreating is not allowed."""
         return BatchServiceRole(self.run).recreate_if_missing() if _may_recreate_service_role(self.run) else None
 
 
@@ -98,7 +98,7 @@ class BatchServiceRole:
         return PollAfterMinimumDelay(f"restoring the role {self.name}", _IAM_PROPAGATION_SECONDS)
 
     def delete_if_recreated(self) -> None:
-        """Delete the role only if its marker tags show that this provider restored it."""
+        """Delete the service role only if its `settle:*` tags show that this provider recreated it."""
         role = self._get_role()
         if role and self._has_our_ownership_tags(role):
             with ignoring_aws_error("^NoSuchEntity"):

@@ -30,7 +30,8 @@ _FIELDS_WITH_UNDOCUMENTED_AWS_DEFAULT = (
 def diff_compute_environment(
     run: RequestContext[ComputeEnvironmentModel], current: ComputeEnvironmentModel, wanted: ComputeEnvironmentModel
 ) -> Iterator[FieldChange]:
-    # Batch does not report this flag. Turning the flag on requests the latest image once, but not in a rollback.
+    # Batch does not report `update_to_latest_image_version`, so the previous template gives its current value.
+    # Turning the flag on requests the latest AMI once, except in a rollback.
     previous = run.request.previous
     was_off = bool(previous and not previous[_UPDATE_TO_LATEST_AMI_FIELD.name] and not run.rolling_back)
     current = current.replace(
@@ -98,7 +99,7 @@ def _field_names_to_send(changes: Sequence[FieldChange], wanted: ComputeEnvironm
     names = {"images" if change.field == "image_type" else change.field for change in changes}
     if STATUS_FIELD_NAME in names:
         names.update(_FIELDS_SENT_TO_FIX_INVALID_STATUS)
-    # The fields with a `replaces` condition are the fields whose in-place update launches new instances.
+    # Updating a field that has a `replacement_rule` launches new instances, so the latest AMI is requested too.
     if wanted.update_to_latest_image_version and any(
         wanted.fields[name].replacement_rule for name in names - {STATUS_FIELD_NAME}
     ):

@@ -61,7 +61,7 @@ class EcsClusterWorkloads(DeleteBlocker[EcsClusterModel]):
                 f"the {noun} {_names_from_arns(tasks)}", "Let its tasks finish", "StopTask", ends_by_itself=True
             )
         if self._container_instance_arns:
-            # Deregistering a container instance ends only its tasks, which are reported separately.
+            # Deregistering a container instance ends only its tasks, so it is allowed unless a prop forbids draining.
             permission_from_props = (
                 PermissionFromProps.DENIED
                 if self._drain_permission_from_props is PermissionFromProps.DENIED

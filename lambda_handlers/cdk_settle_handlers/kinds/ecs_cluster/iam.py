@@ -32,7 +32,7 @@ def base(scope: StackIamContext) -> list[IamAllowStatement]:
         ),
         IamAllowStatement(["ecs:CreateCluster"], clusters, scope.if_request_has_stack_tag),
         IamAllowStatement(["ecs:TagResource"], clusters, on_create),
-        # This grant restores a removed settle:stack tag, on which every other write is conditioned.
+        # This statement allows restoring a removed settle:stack tag, which every other write requires.
         IamAllowStatement(["ecs:TagResource"], clusters, {**scope.if_request_has_stack_tag, **lacks_only_stack_tag}),
         IamAllowStatement([*changes, "ecs:TagResource", "ecs:UntagResource"], clusters, scope.if_owned_by_stack),
         scope.allow_service_linked_role("ecs"),
@@ -41,8 +41,8 @@ def base(scope: StackIamContext) -> list[IamAllowStatement]:
 
 def allow_draining_cluster(scope: StackIamContext) -> list[IamAllowStatement]:
     return [
-        # Services and tasks do not have their cluster's tags, and a renamed cluster's name would leave the policy
-        # before the cluster is drained. So the handler, and not IAM, checks the cluster's marker tags.
+        # DeleteService and StopTask cannot be limited by tag or name: services and tasks lack their cluster's tags, and
+        # a rename updates the policy before the old cluster is drained. The handler checks the cluster's tags instead.
         IamAllowStatement(
             ["ecs:DeleteService", "ecs:StopTask"], [scope.arn("ecs", "service/*"), scope.arn("ecs", "task/*")]
         ),
@@ -96,7 +96,7 @@ def repair_drift(scope: StackIamContext, if_owned_by_stack: IamCondition) -> lis
     writes = ["ecs:PutClusterCapacityProviders", "ecs:TagResource", "ecs:UntagResource", "ecs:UpdateCluster"]
     return [
         IamAllowStatement(writes, [scope.arn("ecs", "cluster/*")], if_owned_by_stack),
-        # A failed repair looks for leftover clusters, and names the services that keep a capacity provider attached.
+        # After a failed drift repair, these reads find leftover clusters and the services that use a capacity provider.
         IamAllowStatement(["ecs:ListClusters", "ecs:ListServices"]),
         IamAllowStatement(["ecs:DescribeServices"], [scope.arn("ecs", "service/*")]),
         *allow_describing_kms_keys([f"arn:{scope.partition}:kms:{scope.region}:*:key/*"]),

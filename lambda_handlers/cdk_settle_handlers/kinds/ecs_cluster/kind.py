@@ -1,4 +1,4 @@
-"""Describes an ECS cluster to the shared code."""
+"""Declares how the provider and the command handle the ECS cluster resource type."""
 
 from ...aws.rates import ServiceRateLimits, TokenBucketRate
 from ...runtime.kind import Kind

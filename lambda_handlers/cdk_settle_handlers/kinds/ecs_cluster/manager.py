@@ -144,7 +144,7 @@ class EcsClusterManager(
         except TerminalError:
             if not self.run.rolling_back:
                 raise
-            # The update failed on the same namespace lookup. A failed rollback would leave the stack unusable.
+            # A rollback ignores a failed Cloud Map namespace lookup, as a failed rollback leaves the stack unusable.
             namespace = current.service_connect_namespace
         capacity = providers.desired_capacity_provider_settings(self.run, current)
         return self.request.desired_with_undeclared_values(current).replace(

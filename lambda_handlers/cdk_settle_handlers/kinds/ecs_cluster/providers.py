@@ -41,7 +41,8 @@ _CAPACITY_PROVIDER_WAS_ATTACHED = JournalEventKey("cluster-scoped provider: {}")
 def desired_capacity_provider_settings(run: RequestContext[EcsClusterModel], current: EcsClusterModel) -> ValuesByName:
     """Return the capacity providers and the default strategy that the cluster should have."""
     attached, strategy = run.request.desired.capacity_providers, run.request.desired.default_capacity_provider_strategy
-    # Keep the attached providers until the stack declares some: a ClusterCapacityProviderAssociations may own them.
+    # Attached capacity providers are kept until the stack declares some,
+    # because an AWS::ECS::ClusterCapacityProviderAssociations resource may manage them.
     if not any(one.capacity_providers for one in run.request.declarations):
         attached = current.capacity_providers
     if not any(one.default_capacity_provider_strategy for one in run.request.declarations):
@@ -94,7 +95,8 @@ def _services_using_capacity_providers(
 
 def managed_instances_provider_statuses(run: RequestContext[EcsClusterModel], names: Iterable[str]) -> dict[str, str]:
     """Map each Managed Instances provider among `names` to its status. ECS attaches such providers by itself."""
-    # A provider that cannot be described counts as Managed Instances, because an older botocore may not find those.
+    # A capacity provider that ECS does not describe is treated as the Managed Instances type,
+    # because an older botocore may not find providers of that type.
     found = {name: {"status": "UNKNOWN"} for name in names if name not in FARGATE_PROVIDERS}
     found |= {one["name"]: dict(one) for one in _describe_capacity_providers(run, found)}
     return {name: one["status"] for name, one in found.items() if "autoScalingGroupProvider" not in one}
@@ -142,9 +144,9 @@ class ManagedInstancesProviders(DeleteBlocker[EcsClusterModel]):
 
 
 def scale_in_protection_changes(run: RequestContext[EcsClusterModel], staying: Sequence[str]) -> Iterator[FieldChange]:
-    """Yield a change that removes scale-in protection for each removed provider.
+    """Yield a change for each removed capacity provider, to turn off its instances' scale-in protection.
 
-    It is sent after the detach succeeds.
+    Each change is sent only after the capacity provider has been detached.
     """
     lists = (
         one.capacity_providers

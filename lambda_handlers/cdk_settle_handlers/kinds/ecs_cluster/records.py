@@ -1,4 +1,4 @@
-"""The nested records of an ECS cluster."""
+"""The classes for the nested settings of an ECS cluster."""
 
 from __future__ import annotations
 

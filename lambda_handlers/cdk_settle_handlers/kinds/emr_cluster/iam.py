@@ -21,7 +21,7 @@ _EMR_DRIFT_REPAIR_ACTIONS = (
     "SetTerminationProtection",
     "SetUnhealthyNodeReplacement",
 )
-"""The EMR actions that a DriftCheck may use, which match the changes that the `repairs` module allows."""
+"""The EMR actions that a DriftCheck needs to repair drift automatically."""
 
 
 def _emr_iam_actions(*actions: str) -> list[str]:

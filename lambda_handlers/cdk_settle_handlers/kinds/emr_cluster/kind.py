@@ -1,4 +1,4 @@
-"""Describes an EMR cluster to the shared code."""
+"""Declares how the provider and the command handle the EMR cluster resource type."""
 
 from ...aws.rates import ServiceRateLimits, TokenBucketRate
 from ...runtime.kind import Kind, ReadCallMissingFromReadOnlyPolicy

@@ -68,7 +68,7 @@ _LIFECYCLE_PHASE_BY_STATUS = {
     "BOOTSTRAPPING": LifecyclePhase.CHANGING,
     "RUNNING": LifecyclePhase.STEADY,
     "WAITING": LifecyclePhase.STEADY,
-    # A terminating cluster's instances still use the subnet and security groups, which CloudFormation deletes next.
+    # A delete waits through TERMINATING, as the instances still use the subnet that CloudFormation deletes next.
     "TERMINATING": LifecyclePhase.DELETING,
     "TERMINATED": LifecyclePhase.DELETED,
     "TERMINATED_WITH_ERRORS": LifecyclePhase.DELETED,
@@ -143,7 +143,7 @@ class EmrClusterManager(
     def find_candidates_with_same_marker_tags(
         self, physical_ids: Collection[str], tagged: TaggedArnLookup
     ) -> Iterator[LiveResource]:
-        """Describe only clusters with the same name or with marker tags, because each one costs an API call."""
+        """Describe only the listed clusters that may belong to the stack, because each one costs an API call."""
         listed = self._cluster_lister.list_unterminated()
         names = {listed[one] for one in physical_ids if one in listed}
         others = {one for one, name in listed.items() if name not in names}
@@ -350,9 +350,9 @@ class EmrClusterManager(
         return (live for live in self.describe(list(ids)) if live.exists)
 
     def _describe_owned_clusters(self, ids: Collection[str]) -> Iterator[LiveResource]:
-        """Yield the clusters that this resource owns.
+        """Yield the EMR clusters whose tags show that this custom resource owns them.
 
-        The other ids are saved, so that a retry does not describe them again.
+        The ids of the other clusters are saved, so that a retry does not describe them again.
         """
         not_ours = self.run.checkpoint.searches.ids_of_other_owners
         for live in self.describe([one for one in ids if one not in not_ours]):
@@ -392,7 +392,7 @@ class EmrClusterManager(
 
     @property
     def _settings_declared_at_launch(self) -> EmrClusterModel:
-        """The declaration that the cluster was launched from. In a rollback, `previous` is the failed declaration."""
+        """The properties that the cluster was launched with: the old ones in an update, the new ones in a rollback."""
         return self.desired if self.run.rolling_back else self.previous or self.desired
 
 

@@ -38,7 +38,7 @@ class _SecurityGroupRule:
 def advice_if_renamed_stack_replaced_security_groups(
     run: RequestContext[EmrClusterModel], cluster: LiveResource
 ) -> str | None:
-    """If only a change of the stack's construct path replaced the security groups, return how to avoid that."""
+    """Return advice on keeping the security groups, if they were replaced only because the stack's path changed."""
     desired = run.request.desired
     old, new = (
         api.parse_api_response(EmrClusterModel, cluster.described).primary_security_group,
@@ -111,7 +111,7 @@ class EmrAddedSecurityGroupRules:
 
     def clusters_that_may_need_rules(self, lister: ClusterLister) -> Iterator[str]:
         """Yield the ids of clusters with instances in these groups, and of starting clusters with no instances."""
-        # The order of these calls ensures that a cluster whose first instance launches in between is still found.
+        # Starting clusters are listed before instances, so a cluster whose first instance launches meanwhile is found.
         starting = list(lister.list_starting())
         placed = {
             one

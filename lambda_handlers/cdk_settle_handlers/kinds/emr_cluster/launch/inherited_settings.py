@@ -56,7 +56,7 @@ def with_settings_from_old_cluster(
 
 
 def _settings_valid_for_new_cluster(inherited: ValuesByName, new: EmrClusterModel) -> dict[str, Any]:
-    """Drop defaults, and settings that do not apply to the new cluster."""
+    """Keep only the old cluster's settings that are not defaults and that apply to the replacement cluster."""
     kept = {}
     for name, value in inherited.items():
         one = new.fields[name]

@@ -1,4 +1,4 @@
-"""Builds the RunJobFlow request from the fields' API paths and from the hand-written mappings."""
+"""Builds the parameters of EMR's RunJobFlow call from a cluster's declared settings."""
 
 from __future__ import annotations
 
@@ -30,7 +30,9 @@ def build_run_job_flow_request(new: EmrClusterModel, passwords: Mapping[str, str
     for member, password in passwords.items():
         paths.set_at_path(request, f"KerberosAttributes.{member}", password)
     if new.primary_fleet:
-        from ..nodes import fleets  # A cluster with instance groups does not need this module in its cold start.
+        from ..nodes import (
+            fleets,
+        )  # This import is local, so that a cluster without instance fleets has a shorter Lambda cold start.
 
         nodes = INSTANCE_FLEETS_API_MAPPING, fleets.build_instance_fleet_configs(new, node_configurations)
     else:

@@ -1,4 +1,4 @@
-"""Normalizes values that EMR treats as equivalent. Fingerprint v2 hashes the results, so they must never change."""
+"""Normalizes values that EMR treats as equivalent. The results must never change, as clusters store their hash."""
 
 from __future__ import annotations
 

@@ -734,7 +734,7 @@ class EmrClusterModel(ResourceModel):
         return [group for group in groups if group]
 
     def settings_for_deleting_orphan(self) -> Self:
-        # Claiming the groups is safe, because the clean-up changes only groups that have the stack's marker tag.
+        # Treating the security groups as the stack's own is safe, as only groups with the stack's tag are changed.
         return self.replace(owns_security_groups=bool(self.managed_security_groups))
 
     def with_current_script_s3_keys(self, value: T) -> T:
@@ -748,9 +748,9 @@ class EmrClusterModel(ResourceModel):
         return as_launched is not self and ResourceModel.matches_settings_hash_tag(as_launched, tags)
 
     def in_use_resources_dropped_by_update(self, later: Self) -> dict[str, set[str]]:
-        """Also report the loss of S3 access.
+        """Return the resources in use that the update no longer declares, including the role's access to S3.
 
-        The role keeps access for old clusters only while some S3 location is declared.
+        The role loses its S3 access when the update removes both the log URI and all bootstrap actions.
         """
         loses_all = (self.log_uri or self.bootstrap_actions) and not (later.log_uri or later.bootstrap_actions)
         return super().in_use_resources_dropped_by_update(later) | (

@@ -1,4 +1,4 @@
-"""Recognizes the fingerprints and script locations with which releases 0.1.0 and 0.2.0 launched EMR clusters."""
+"""Recognizes the settings hashes and script locations with which releases 0.1.0 and 0.2.0 launched EMR clusters."""
 
 from __future__ import annotations
 
@@ -13,11 +13,11 @@ T = TypeVar("T")
 
 
 def legacy_cluster_settings_hash(cluster: SettingsModel) -> str:
-    """Compute release 0.1.0's fingerprint. That release could update only a fleet's capacity, and added no steps."""
+    """Hash a cluster's create-only settings as release 0.1.0 did, including steps and fleets' instance types."""
     as_in_v1 = cluster.replace(
         applications=cluster.fields["applications"].normalize(cluster["applications"]),
         service_role=cluster.fields["service_role"].normalize(cluster["service_role"]),
-        keep_alive=False,  # Without keep-alive, the fingerprint includes the steps.
+        keep_alive=False,  # keep_alive=False makes the hash include the steps, as it did in release 0.1.0.
     )
     core_fleet = cluster["core_fleet"] and cluster["core_fleet"].replace(on_demand_capacity=0, spot_capacity=0)
     fleets = {"primary_fleet": cluster["primary_fleet"], "core_fleet": core_fleet}

@@ -164,7 +164,7 @@ class FleetInstanceType(SettingsModel):
         normalizer=normalize_volumes,
     )
     configurations = node_configurations_field()
-    # `weight` must stay the last field, because fingerprint v1 depends on the sort order of instance types.
+    # `weight` must stay the last field, because release 0.1.0's settings hash depends on how instance types sort.
     weight = field(
         IntegerType(1, 1000), "The units of capacity that one instance counts for.", default=1, api="WeightedCapacity"
     )

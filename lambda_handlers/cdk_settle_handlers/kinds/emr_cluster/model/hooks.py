@@ -1,4 +1,4 @@
-"""Declares the parts of an EMR cluster that hand-written code manages. Each mapping names the module with that code."""
+"""Maps the EMR cluster fields that need custom API code to the modules that send, read and update them."""
 
 from __future__ import annotations
 

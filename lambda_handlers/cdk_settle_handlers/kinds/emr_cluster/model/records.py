@@ -1,4 +1,4 @@
-"""The nested records for configurations, volumes, scaling and steps. Fingerprints depend on their fields' order."""
+"""The classes for EMR configurations, volumes, scaling and steps. Stored hashes depend on their fields' order."""
 
 from __future__ import annotations
 

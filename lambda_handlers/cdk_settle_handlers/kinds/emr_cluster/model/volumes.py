@@ -48,7 +48,10 @@ def drop_read_only_volume_settings(found: Sequence[EbsVolume]) -> list[EbsVolume
 
 
 def volumes_differ(found: Sequence[EbsVolume], wanted: Sequence[EbsVolume], before: Sequence[EbsVolume]) -> bool:
-    """Whether a node's volumes differ from `wanted`. An empty list matches any volumes but those declared `before`."""
+    """Whether a node's EBS volumes differ from the declared volumes.
+
+    If none are declared, the volumes differ only while the node still has those that were declared `before`.
+    """
     if wanted:
         return declared_volumes_if_matching_live(found, wanted) != wanted
     return bool(before) and declared_volumes_if_matching_live(found, before) == before

@@ -116,9 +116,9 @@ class InstanceFleetUpdater:
             yield f"the task fleet {name_or_id(fleet)}"
 
     def _fleet_types_managed_by_stack(self) -> list[str]:
-        """Return the roles of the fleets that the stack declares now or declared earlier.
+        """Return the fleet types (MASTER, CORE, TASK) that the stack declares now or declared earlier.
 
-        Other fleets are left alone.
+        The provider leaves all other fleets unchanged.
         """
         return [
             role

@@ -86,7 +86,7 @@ class EmrNodeReconfigurer(ABC):
             )
             - target.overridden_configuration_keys
         )
-        # A key that the primary nodes override is still compared with the value that the cluster was launched with.
+        # Keys that the primary nodes override are compared too, but against the cluster's configurations at launch.
         keys |= (
             _differing_configuration_keys(
                 fill_in_masked_values(self._launched_with, self._declared_configurations), self._declared_configurations
@@ -150,7 +150,7 @@ class EmrNodeReconfigurer(ABC):
         return PollAgain(self._format_group_or_fleet_state(busy)) if busy else None
 
     def configurations_for_new_nodes(self) -> Sequence[EmrAppConfiguration]:
-        """Return the configurations to send for a new group or fleet, beyond those of the cluster's launch."""
+        """Return the configurations to send with a new group or fleet, or none if it can inherit the cluster's."""
         inherits = (
             fill_in_masked_values(self._launched_with, self._declared_configurations) == self._declared_configurations
         )
@@ -196,9 +196,9 @@ class EmrNodeReconfigurer(ABC):
 
     @cached_property
     def _nodes_still_reconfiguring(self) -> list[EmrNodesToConfigure]:
-        """The targets to wait for.
+        """The instance groups and fleets whose reconfiguration the deploy must still wait for.
 
-        A shrink can outlast the deploy, so a rollback does not wait for a shrinking target.
+        A rollback does not wait for a group or fleet that is shrinking, because a shrink can outlast the deploy.
         """
 
         def can_skip_waiting(group_or_fleet: EmrApiObject) -> bool:
@@ -230,7 +230,10 @@ class EmrNodeReconfigurer(ABC):
         name: str,
         records: Sequence[Any],
     ) -> EmrNodesToConfigure:
-        """Build a target. `records` has the group or instance type, or None, from each declaration in the request."""
+        """Pair an instance group, or a fleet's instance type, with the configurations that it should have.
+
+        `records` has its declared settings, first current and then earlier, with None where it is not declared.
+        """
         now, *earlier = [record.configurations if record else None for record in records]
         own = now or []
         own_before = earlier[0] if self._previous and earlier[0] is not None else own
@@ -334,7 +337,7 @@ class InstanceGroupReconfigurer(EmrNodeReconfigurer):
         )
 
     def _has_failed(self, target: EmrNodesToConfigure) -> bool:
-        # In the last applied version, a masked value is assumed to be the value from the previous declaration.
+        # EMR masks secret values in the last applied configurations, so the previously declared values stand in.
         return _has_unapplied_configurations(target.group_or_fleet) and bool(
             self._differing_configuration_keys(target)
             or self._differing_configuration_keys(target, _LAST_APPLIED_CONFIGURATIONS_KEY, as_before=True)

@@ -72,7 +72,7 @@ def has_managed_scaling(run: RequestContext[EmrClusterModel]) -> bool:
 def apply_group_or_fleet_changes(
     planned_changes: Iterable[ChangeWithApiCall], changes: Sequence[FieldChange], configs: EmrNodeReconfigurer
 ) -> Iterator[Sequence[FieldChange]]:
-    """Send those of `changes` that affect instance groups or fleets, and yield each after it is sent."""
+    """Send the given changes that affect instance groups or fleets, and yield each change after it is sent."""
     asked = {change.checkpoint_key for change in changes}
     due = [(change, send) for change, send in planned_changes if change.checkpoint_key in asked]
     for change, send in due:

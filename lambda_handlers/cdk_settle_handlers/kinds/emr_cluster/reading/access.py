@@ -13,9 +13,9 @@ from .details import EmrClusterReader
 def arns_used_by_cluster(
     details: EmrClusterReader, granted: Mapping[RoleAccessType, Collection[str]]
 ) -> Iterator[tuple[RoleAccessType, str]]:
-    """Yield the ARNs that a cluster uses.
+    """Yield the ARNs of the logs, scripts and KMS keys that an EMR cluster uses.
 
-    Anyone can submit a step, so a step's files count only if already `granted`.
+    Anyone can submit a step, so a step's files are included only if the role already has access to them.
     """
     cluster = details.live.described
     _, partition, _, region, account = details.live.arn.split(":")[:5]

@@ -41,13 +41,13 @@ class EmrClusterReader:
         return api.read_fields_from_responses(fields, self.cached_api_response)
 
     def raw_api_value(self, mapping: CustomApiMapping) -> Any:
-        """Return the raw value from EMR's response at the mapping's `read` path."""
+        """Return a value from EMR's response, unconverted, from the path at which the given field mapping reads it."""
         return mapping.read and api.read_response_value(mapping.read, self.cached_api_response(mapping.read.operation))
 
     @cached_property
     def instance_groups(self) -> list[EmrApiObject]:
         found = [] if self.has_fleets else self.raw_api_value(INSTANCE_GROUPS_API_MAPPING) or []
-        # A terminated cluster's groups are kept, because they still show the cluster's settings.
+        # Terminated instance groups are skipped, unless the whole cluster has ended and they still show its settings.
         return [
             group
             for group in found
@@ -80,7 +80,9 @@ class EmrClusterReader:
         try:
             yield from steps
         except Exception:
-            del self._steps[states]  # A generator that has raised would look like an exhausted list.
+            del self._steps[
+                states
+            ]  # The cached ListSteps generator is dropped after an error, or the next caller would see no more steps.
             raise
 
     def find_instance_group(self, role: str, name: str = "") -> EmrApiObject | None:

@@ -53,7 +53,7 @@ class EmrStepSubmitter:
         if is_launched_with_them or run.rolling_back or not is_fully_resolved(self._declared):
             return
         if not run.times_recorded_in_checkpoint(_EXISTING_EMR_STEPS_CHECKED):
-            # The search runs once for each request, even if the request then waits a long time for a resize.
+            # ListSteps is searched only once for each CloudFormation request, however long the request then waits.
             for index in self._unsubmitted_step_indexes():
                 run.record_in_checkpoint(_EMR_STEP_NEEDS_SUBMITTING.of(index))
             run.record_in_checkpoint(_EXISTING_EMR_STEPS_CHECKED)
@@ -132,7 +132,8 @@ class EmrStepSubmitter:
             return []
         listed = list(islice(self._details.steps(), MAX_RECENT_EMR_STEPS_LISTED))
         if self._deployed is None and len(listed) == MAX_RECENT_EMR_STEPS_LISTED:
-            return []  # An adopted cluster may have run the steps before the oldest listed step.
+            # A pre-existing cluster with too many steps to list may have run the declared steps, so none is submitted.
+            return []
         latest = self._normalize_steps(
             [api.parse_api_response(EmrJobStep, one) for one in listed if not self._must_rerun_failed_step(one)]
         )

@@ -40,7 +40,10 @@ class UnfinishedEmrSteps(DeleteBlocker[EmrClusterModel]):
         self._details, self._policy = details, RunningStepsOnDelete(run.request.latest_declaration.running_steps)
 
     def destructive_effects(self, situation: WriteTrigger) -> Iterator[DestructiveEffect]:
-        """Report the unfinished steps. Steps that the stack declares may be cancelled, unless PROTECT applies."""
+        """Report the unfinished EMR steps that terminating the cluster would cancel.
+
+        Steps that the stack declares are reported only if `running_steps` is PROTECT.
+        """
         is_undone = situation in (WriteTrigger.ROLLBACK, WriteTrigger.FAILED_CREATE)
         spared = (
             self._unfinished_steps
@@ -120,7 +123,7 @@ class UnfinishedEmrSteps(DeleteBlocker[EmrClusterModel]):
     @cached_property
     def _unfinished_steps(self) -> list[EmrApiObject]:
         """The pending and running steps, oldest first."""
-        # ListSteps is skipped for a cluster that is discarded while starting, because no user has received its id.
+        # A cluster that a failed deploy terminates while it is starting has no user's steps, so ListSteps is skipped.
         if self.run.is_deleting_resource_of_failed_request and self.live.phase is LifecyclePhase.CHANGING:
             return []
         return list(self._details.steps("PENDING", "RUNNING"))[::-1]

@@ -60,9 +60,9 @@ def _what_change_would_destroy(
 def _may_terminate_protected_cluster(
     run: RequestContext[EmrClusterModel], details: EmrClusterReader, change: FieldChange
 ) -> bool:
-    """EMR's guide says that keep-alive off overrides termination protection.
+    """Whether the change could make EMR terminate a cluster that has termination protection.
 
-    An idle timeout is assumed to do the same.
+    EMR's guide says that turning keep-alive off overrides the protection. An idle timeout is treated the same way.
     """
     request, is_enabled = run.request, TerminationProtection(run, details.live).is_enabled
     if request.created_resource_with_tags(details.live.tags):
