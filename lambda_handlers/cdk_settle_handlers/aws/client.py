@@ -19,7 +19,7 @@ T = TypeVar("T")
 
 _CONNECT_TIMEOUT_SECONDS, _READ_TIMEOUT_SECONDS = 5, 20
 MAX_API_CALL_SECONDS = _CONNECT_TIMEOUT_SECONDS + _READ_TIMEOUT_SECONDS
-"""The longest that one attempt can take."""
+"""The longest that one attempt at an AWS API call can take, in seconds."""
 # The SDK's own retries would send a create again after a read timeout, though it may have no idempotency token.
 _BOTOCORE_CONFIG = Config(
     retries={"total_max_attempts": 1},
@@ -79,7 +79,7 @@ class AwsClients:
 
     @contextmanager
     def permitting_destructive_calls(self, operations: Iterable[str]) -> Iterator[None]:
-        """Allow these operations within the block. Other destructive calls are refused, so none skips the checks."""
+        """Allow these destructive AWS operations within the `with` block. The client refuses any others."""
         self._permitted.update(operations)
         try:
             yield

@@ -26,7 +26,7 @@ def aws_error_matches(error: BaseException, pattern: str) -> bool:
 
 
 def is_throttled(error: BaseException) -> bool:
-    # botocore also lists LimitExceededException, by which the services that we call report an exceeded quota.
+    # botocore counts LimitExceededException as throttling, but the services called here mean an exceeded quota.
     if not isinstance(error, ClientError) or aws_error_matches(error, "^LimitExceededException"):
         return False
     context = RetryContext(attempt_number=1, parsed_response=error.response)

@@ -28,11 +28,11 @@ class ServiceRateLimits(NamedTuple):
     service: str
     """The service has the name that boto3 gives it."""
     default_rate: TokenBucketRate
-    """The rate of the call that describes a resource, and of all others that are not slow."""
+    """The rate limit of the service's operations that do not match `slow_operations`, such as Describe."""
     create_delete_rate: TokenBucketRate
     """The rate of the calls that create and delete a resource."""
     slow_operations: str
-    """A pattern for the names of the operations that have about the slow rate."""
+    """A regular expression for the names of the API operations that `create_delete_rate` limits."""
 
     def for_operation(self, operation: str) -> TokenBucketRate:
         return self.create_delete_rate if re.match(self.slow_operations, operation) else self.default_rate
@@ -57,7 +57,7 @@ class RateLimiter:
         return self._limits[service].for_operation(operation) if service in self._limits else _DEFAULT_API_RATE_LIMIT
 
     def seconds_to_wait(self, service: str, operation: str, now: float) -> float:
-        """Take a token for one call, and say when it may be sent."""
+        """Take a rate limit token for one API call, and return the seconds to wait before sending the call."""
         key, rate = (service, operation), self.rate(service, operation)
         if self._share is None and key not in self._bucket_full_at:
             return 0

@@ -37,7 +37,7 @@ class RetryPolicy(NamedTuple):
     should_retry: Callable[[BaseException, int], bool]
     """Takes an error and the number of attempts so far, and says whether to try again."""
     max_total_seconds: float = math.inf
-    """For how long after the first attempt another may start."""
+    """No retry starts later than this many seconds after the first attempt."""
     first_delay: float = 1
     max_delay: float = 20
 
@@ -60,7 +60,7 @@ def with_retries(call: Callable[[], T], policy: RetryPolicy, deadline: Deadline,
         if not policy.should_retry(error, 1):
             raise
         first_error = [error]
-    # Most requests never retry, and compiling tenacity would be a twentieth of their cold start.
+    # tenacity is imported only when needed: most requests never retry, and the import slows a cold start.
     from tenacity import Retrying
 
     def attempt() -> T:

@@ -29,8 +29,8 @@ class _TrimmedApiModelLoader(Loader):
     def load_service_model(self, service_name: str, type_name: str, api_version: str | None = None) -> Any:
         if type_name == "service-2" and (excerpt := TRIMMED_API_MODELS_DIR / f"{service_name}.json").is_file():
             return json.loads(excerpt.read_bytes())
-        # botocore's loader would first look through the folders of its hundreds of services, to check the name.
-        # That loader would also merge in its own additions, which only services such as S3 and RDS have.
+        # The model file is loaded directly, since botocore's loader would first scan hundreds of service folders.
+        # Skipping that loader also skips botocore's model extras, which only services such as S3 and RDS have.
         version = api_version or self.determine_latest_version(service_name, type_name)
         return self.load_data(f"{service_name}/{version}/{type_name}")
 

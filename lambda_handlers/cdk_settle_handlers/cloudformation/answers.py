@@ -21,7 +21,7 @@ from .waiter import CustomResourceEvent
 CfnResponse = Mapping[str, Any]
 ExecutionProgress = Mapping[str, Any]
 ROLLBACK_EXECUTION_PREFIX = "rollback:"
-"""The prefix of an execution's name in an early answer, if that execution is a rollback."""
+"""A prefix that marks an execution's name, in a response to CloudFormation, as belonging to a rollback."""
 
 
 def cfn_response_for_outcome(
@@ -34,7 +34,8 @@ def cfn_response_for_outcome(
     if isinstance(outcome, RequestSucceeded):
         return _success_response(event, outcome)
     physical_id = event.get("PhysicalResourceId")
-    # CloudFormation sends a Delete for a new id in a failed response, so only this request's resource is named.
+    # A failed response names a new physical id only if this request created or adopted the resource,
+    # since CloudFormation then sends a Delete for that id.
     if checkpoint.target_physical_id and checkpoint.action in (
         PlannedAction.CREATE,
         PlannedAction.REPLACE,

@@ -1,4 +1,4 @@
-"""Handles a continuation: a custom resource that keeps a deploy waiting for another resource's long request."""
+"""Handles the extra custom resources that keep a deploy waiting beyond CloudFormation's one-hour limit."""
 
 from __future__ import annotations
 
@@ -95,7 +95,7 @@ class TimeoutContinuationHandler(CfnRequestHandler):
         return began is None or execution["stopDate"] >= began
 
     def _success_with_attributes(self, manager: AnyResourceManager, notice: str = "") -> RequestSucceeded:
-        """Succeed with the awaited resource's current attributes, which its own early response may have lacked."""
+        """Return success with the current Fn::GetAtt attributes of the resource that was waited for."""
         attributes = self.properties.get("Attributes", {})
         if attributes and (live := manager.describe_one(self.properties["Continues"]["PhysicalId"])):
             attributes = {name: manager.attributes(live)[name] for name in attributes}

@@ -29,7 +29,7 @@ _PLACEHOLDER_ARNS = {
     RoleAccessType.KMS_KEYS: "kms:*:*:key/none",
     RoleAccessType.LOG_GROUPS: "logs:*:*:log-group:+none:*",
 }
-"""Placeholder ARNs for an empty list, since an IAM statement needs a resource. They match no real resource."""
+"""Dummy ARNs that match nothing. They replace an empty list, since an IAM statement needs a resource."""
 
 
 class ArnsStillInUseHandler(PreUpdateCheckHandler):

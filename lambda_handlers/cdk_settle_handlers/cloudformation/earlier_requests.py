@@ -28,7 +28,7 @@ MAX_FAILED_UPDATE_REQUESTS_TO_READ = 10
 _LIST_EXECUTIONS_LAG_SECONDS = 5
 _LATE_EVENT_THRESHOLD_SECONDS = 10
 _WAIT_AFTER_STOP_EXECUTION_SECONDS = 5
-"""Stopping an execution does not stop the Lambda invocation that it is running."""
+"""Seconds to wait after stopping an execution, since the Lambda invocation that it started keeps running."""
 _LIST_EXECUTIONS_LAG_TIMER = JournalTimerKey("listing of waiters")
 
 
@@ -42,7 +42,7 @@ class EarlierCfnRequests:
         self._is_update = event["RequestType"] == "Update"
 
     def find_and_stop(self) -> RequestPending | None:
-        """Returns None once this request is the only running one, and can see what the others wrote."""
+        """Stop the earlier requests for this resource. Return None once they have stopped and their writes show."""
         checkpoint, history, read_lag = self._run.checkpoint, self._history, self._manager.read_lag_seconds
         if checkpoint.stage is RequestStage.FIND_EARLIER_REQUESTS:
             if self._event["RequestType"] == "Create":
@@ -53,7 +53,7 @@ class EarlierCfnRequests:
                 return waiting
             checkpoint.stage = RequestStage.STOP_EARLIER_REQUESTS if history.executions_to_stop else RequestStage.PLAN
             if history.executions_to_stop:
-                # The findings are saved first, since a stopped execution looks like one that ended long ago.
+                # Save the list of executions before stopping them, or a retry could not tell that they were running.
                 return PollAgain("an earlier request is still running", 0)
             if history.abandoned_request_ids:
                 return PollAfterMinimumDelay("letting the writes of an abandoned request show", read_lag)
@@ -93,11 +93,11 @@ class EarlierCfnRequests:
         return since is not None and not self._executions.of_same_resource(since)
 
     def _check_create_is_of_this_deploy(self) -> None:
-        """Lambda may deliver a Create after its deploy was rolled back and the next has begun."""
+        """Refuse a Create event that Lambda delivered so late that a newer deploy has already begun."""
         issued = waiter.response_url_signed_at(self._event)
         if issued and self._run.checkpoint.schedule.started - issued > _LATE_EVENT_THRESHOLD_SECONDS:
             began = self._stacks.deploy_start_time(self._describe_stack())
-            # The time of issue is in whole seconds.
+            # One second is added, since the response URL's signing time is rounded down to whole seconds.
             if began and issued + 1 < began.timestamp():
                 raise TerminalError("this create arrived after CloudFormation had given it up, and made nothing.")
 
@@ -113,18 +113,18 @@ class EarlierCfnRequests:
             self._manager.model.is_id(physical_id)
             or physical_id.startswith((NOTHING_CREATED_PHYSICAL_ID, UNFINISHED_CREATE_ID_PREFIX))
         )
-        # In the clean-up of a deploy that succeeded, that deploy's requests created what the stack now holds.
+        # A Delete in the clean-up phase of a successful update must not undo that update's creates.
         undoes_a_create = is_made_up and status != "UPDATE_COMPLETE_CLEANUP_IN_PROGRESS"
         undoes_another = run.rolling_back or undoes_a_create
         if undoes_another and run.has_waited_less_than(_LIST_EXECUTIONS_LAG_TIMER, _LIST_EXECUTIONS_LAG_SECONDS):
             return PollAfterMinimumDelay("letting earlier requests show", _LIST_EXECUTIONS_LAG_SECONDS)
 
-        # A request that CloudFormation gave up on may have ended a moment before this one arrived.
+        # A rollback also looks at this deploy's ended requests, since a cancelled request may have only just ended.
         others = self._other_creates_and_updates(
             status, self._stacks.deploy_start_time(stack) if undoes_another else None
         )
         history.executions_to_stop = [other.arn for other in others if other.is_running]
-        # The clean-up Delete of a replaced resource abandons nothing, though the replacing Update may still be listed.
+        # The Delete of a replaced resource must not treat the replacing Update as cancelled, even if it still runs.
         if self._is_update or undoes_a_create:
             history.abandoned_request_ids = [other.request_id for other in others]
             history.first_abandoned_request_start_time = min((other.started_at for other in others), default=None)
@@ -140,7 +140,7 @@ class EarlierCfnRequests:
         return None
 
     def _other_creates_and_updates(self, stack_status: str, since: datetime | None) -> list[CfnRequestSummary]:
-        """The other Create and Update requests for this resource. Fails an Update that a later request has followed."""
+        """List the resource's other Creates and Updates. Raise an error if this Update arrived out of order."""
         concurrent = self._run.checkpoint.concurrent
         concurrent.started_earlier, concurrent.total = self._executions.count_running()
         concurrent.counted_at = self._run.now
@@ -154,7 +154,7 @@ class EarlierCfnRequests:
         return others
 
     def _request_being_undone(self, others: list[CfnRequestSummary]) -> CfnRequestSummary:
-        """A rollback that is continued also follows its own earlier attempts, which have the same properties."""
+        """Return the request that this rollback undoes, skipping earlier attempts at the same rollback."""
         own = self._event["ResourceProperties"]
         undone = (
             other
@@ -164,7 +164,7 @@ class EarlierCfnRequests:
         return max(undone, key=lambda other: other.sort_key, default=others[0])
 
     def _executions_with_earlier_declarations(self) -> list[str]:
-        """The executions whose declarations this request needs, newest first. Most requests need none."""
+        """Return the ARNs of the earlier executions whose input has resource properties needed now, newest first."""
         if not self._is_update:
             return [] if self._run.delete_reason is DeleteReason.DESTROY else self._execution_of_replacement()
         failed_updates: list[str] = []
@@ -172,7 +172,7 @@ class EarlierCfnRequests:
             earlier, succeeded = self._executions.read_request(arn)
             is_of_this_resource = earlier.get("PhysicalResourceId") == self._event["PhysicalResourceId"]
             if not (succeeded or is_of_this_resource):
-                # The earlier request failed after its early success response had given the stack a new resource.
+                # The earlier request reported a new resource to CloudFormation as a success, and failed afterwards.
                 self._history.failed_request_id = earlier.get("RequestId")
                 self._record_resource_names(earlier)
             if succeeded or not is_of_this_resource or len(failed_updates) == MAX_FAILED_UPDATE_REQUESTS_TO_READ:
@@ -181,7 +181,7 @@ class EarlierCfnRequests:
         return [] if self._run.rolling_back else failed_updates
 
     def _execution_of_replacement(self) -> list[str]:
-        """For a Delete: the execution of the latest request, if the logical id keeps another resource."""
+        """For the Delete of a replaced resource, return the execution of the Update that replaced it, if any."""
         if (arn := next(self._executions.other_creates_and_updates(), None)) is None:
             return []
         earlier = self._executions.read_request(arn).event

@@ -6,8 +6,8 @@ from __future__ import annotations
 
 import gc
 
-# Modules and clients are many thousands of objects that all stay alive. By default Python would scan them again and
-# again while they load, so this comes before the imports.
+# The garbage collector's threshold is raised before the imports, to shorten cold starts. Otherwise Python would
+# repeatedly scan the many thousands of long-lived objects that modules and clients create.
 gc.set_threshold(200_000)
 
 import logging

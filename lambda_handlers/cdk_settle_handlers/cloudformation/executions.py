@@ -20,9 +20,9 @@ from .waiter import CustomResourceEvent
 StateMachineExecution = Mapping[str, Any]
 
 _KMS_ERROR_PATTERN = "^Kms"
-"""An execution stays encrypted with the KMS key that it started with, which the stack may no longer use."""
+"""Matches the error from reading an execution that is encrypted with a KMS key which the stack no longer uses."""
 _HISTORY_EVENTS_PER_POLL = 10
-"""Unless a step is being retried, one of this many history events has the execution's data."""
+"""The page size for reading an execution's history, which is normally enough to reach its latest saved data."""
 _PAYLOAD_KEY_BY_HISTORY_EVENT = {
     "stateExitedEventDetails": "output",
     "stateEnteredEventDetails": "input",
@@ -49,7 +49,7 @@ class RecordedCfnRequest(NamedTuple):
     """A request, as the input and output of its execution describe it."""
 
     event: CustomResourceEvent
-    """Empty if the execution can no longer be read."""
+    """The request's CloudFormation event, which is empty if the execution can no longer be read."""
     succeeded: bool
 
 
@@ -110,7 +110,7 @@ class StateMachineExecutions:
         return self._recorded[arn]
 
     def find_by_name(self, name: str) -> StateMachineExecution | None:
-        """Step Functions forgets an execution 90 days after its end."""
+        """Describe the execution of this name, or return None. Step Functions keeps an ended one for 90 days."""
         with ignoring_aws_error("^ExecutionDoesNotExist"):
             return self._describe(f"{self._machine.replace(':stateMachine:', ':execution:', 1)}:{name}")
         return None

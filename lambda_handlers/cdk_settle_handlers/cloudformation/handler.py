@@ -57,7 +57,7 @@ class ProviderLambdaHandler:
 
     def __call__(self, payload: Mapping[str, Any], context: Any) -> ExecutionProgress | None:
         end = self.aws.deadline.of_lambda_invocation(context)
-        # AWS calls end early enough to leave time for the answer.
+        # AWS calls get an earlier deadline, to leave time for sending the response to CloudFormation.
         aws = replace(self.aws, deadline=end.earlier_by(HTTP_PUT_TIMEOUT_SECONDS + 1))
         if "RequestType" in payload:
             self._respond(payload, _start_execution_or_respond(aws, payload), end)
@@ -100,17 +100,17 @@ def _start_execution_or_respond(aws: AwsClients, event: CustomResourceEvent) -> 
     checkpoint = RequestCheckpoint(RequestTiming(started=now, deadline=now))
 
     def retry_start(error: BaseException, _attempts: int = 0) -> bool:
-        # If the execution did start, the Delete or rollback that follows a failure stops it.
+        # A failed StartExecution call may still have started the execution, so record a possible write.
         checkpoint.faults.may_have_unrecorded_write |= not failed_call_had_no_effect(error)
         return True
 
     outcome: RequestSucceeded | RequestFailed | None = None
-    with suppress(Exception):  # The execution repeats a check that fails here, and has more time.
+    with suppress(Exception):  # An error is ignored here, since the execution repeats the check.
         outcome = request.immediate_response()
     try:
         if not outcome:
             timeout = request.resource_type.model.decode_leniently(request.properties).timeout
-            # CloudFormation's clock started when it sent the event, however long Lambda then kept it.
+            # The deadline counts from when CloudFormation sent the event, since Lambda may have queued the event.
             checkpoint.schedule.deadline = min(
                 waiter.response_url_signed_at(event) or now, now
             ) + cfn_request_time_limit(timeout)
@@ -130,7 +130,7 @@ def _run_state_machine_step(
     aws: AwsClients, event: CustomResourceEvent, checkpoint: RequestCheckpoint, crash: str | None
 ) -> ExecutionProgress:
     def retries(call: ApiCall) -> RetryPolicy:
-        # Ending the step in the middle of a listing would lose the pages that were read.
+        # Throttled calls for later pages are retried at once, so that the pages already read are not lost.
         return (
             NO_RETRIES
             if pacing.ends_step_when_throttled(checkpoint) and not call.has_operation_succeeded_before

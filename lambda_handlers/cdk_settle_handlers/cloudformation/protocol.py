@@ -15,11 +15,11 @@ FORCE_UPDATE_PROPERTY = "Reconcile"
 """A property that the handler ignores. Changing it makes CloudFormation send an Update."""
 
 TIMEOUT_CONTINUATION_RESOURCE_TYPE = "Custom::SettleContinuation"
-"""Keeps a deploy waiting for another hour, for a resource that had to answer before its work was done."""
+"""The type of the extra custom resource that keeps a deploy waiting an hour beyond CloudFormation's limit."""
 TIMEOUT_CONTINUATION_COUNT_PROPERTY = "Continuations"
-"""The property that says how many continuation custom resources extend the wait for a resource, by an hour each."""
+"""The property that says how many extra custom resources extend the wait for a resource, by an hour each."""
 RUNNING_EXECUTION_ATTRIBUTE, NO_RUNNING_EXECUTION = "Waiter", "none"
-"""The attribute that tells a resource's continuation custom resources which execution is still running, if any."""
+"""The Fn::GetAtt attribute that names a resource's still running execution, and its value when there is none."""
 
 REMOVAL_CHECK_RESOURCE_TYPE = "Custom::SettleRemovalCheck"
 """This custom resource runs first in an update, and refuses to let a busy or protected resource be removed."""
@@ -27,7 +27,7 @@ NESTED_STACK_RESOURCE_TYPE = "AWS::CloudFormation::Stack"
 STACK_WITH_REMOVAL_CHECK, STACK_WITHOUT_REMOVAL_CHECK, STACK_OUTSIDE_APP = "checked", "unchecked", "foreign"
 """How the removal check sees a related stack: it has its own check, it has none, or this app does not define it."""
 ARNS_IN_USE_RESOURCE_TYPE = "Custom::SettleEarlierAccess"
-"""Tells an instance role's policy what the earlier clusters of that role still read and write."""
+"""The type of the custom resource that lists the ARNs that replaced clusters still use, for their IAM policy."""
 RESOURCE_TYPE_PROPERTY = "Kind"
 """The property that tells a helper custom resource which resource type it checks."""
 DEFERRED_DELETE_EVENT_KEY = "Retirement"
@@ -61,7 +61,7 @@ def state_machine_definition(function_arn: str) -> dict[str, Any]:
         "Comment": "Runs one cdk-settle request to its end, then answers CloudFormation",
         "StartAt": "Step",
         "States": {
-            # Only a throttled invocation surely did nothing. The checkpoint must learn of any other error first.
+            # Only Lambda throttling is retried directly. After other errors a write may have happened, so Recover runs.
             "Step": {
                 **task("step"),
                 **progress,
@@ -103,7 +103,7 @@ def execution_and_stack_grants(
     family = [scope.stack_id, scope.arn("cloudformation", f"stack/{root_name}{'' if is_nested else '-'}*/*")]
     executions = scope.arn("states", f"execution:{waiter_name}:*")
     reads = ["DescribeStackEvents", "DescribeStackResource", "GetTemplate", "ListStackResources"]
-    # Only its root can tell a nested stack why it is deleted, and the root may be deployed under another name.
+    # A nested stack may describe any stack, since it needs its root's status and the root's name can vary.
     of_any_stack = IamAllowStatement(["cloudformation:DescribeStacks"], [scope.arn("cloudformation", "stack/*")])
     return [
         IamAllowStatement(["states:StartExecution", "states:ListExecutions"], [waiter_arn]),

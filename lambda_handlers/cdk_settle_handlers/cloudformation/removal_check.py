@@ -58,7 +58,7 @@ class RemovalCheckHandler(PreUpdateCheckHandler):
         return RequestSucceeded(REMOVAL_CHECK_PHYSICAL_ID)
 
     def run_step(self, manager: AnyResourceManager) -> PollAgain | RequestSucceeded:
-        # Only an update that is going forward removes anything.
+        # The check is skipped unless the stack is in UPDATE_IN_PROGRESS, since only an update removes resources.
         is_updating = self.stacks.is_updating(self.event["StackId"])
         return (
             _check_stack_update_is_safe(manager, self.stacks, self.event)
@@ -125,7 +125,7 @@ def _check_removal_handling_access_denied(
         if not aws_error_matches(error, ACCESS_DENIED_PATTERN):
             raise
         if held.owner.stack_id != event["StackId"]:
-            # The provider may not be allowed to read another stack's resource types. The Delete still refuses.
+            # Skip another stack's resource that this role may not read. Its own Delete still checks for running work.
             return None
         if checker.run.has_waited_less_than(_IAM_PROPAGATION_TIMER, MAX_READ_LAG_SECONDS):
             return PollAgain("waiting for the provider's permissions to take effect", 10)
@@ -171,7 +171,7 @@ def _check_resource_may_be_removed(
 def _check_removal_of_retained_resource(
     manager: AnyResourceManager, path: str, *, has_time: bool, is_renamed: bool
 ) -> PollAgain | None:
-    """Before a retained resource is removed, wait for the resources that it replaced: nothing deletes them later."""
+    """Before a retained resource leaves the stack, wait until the older resources that it replaced are deleted."""
     live = manager.describe_one(str(manager.request.physical_id)) if is_renamed else None
     if live and not live.is_deleting_or_deleted and delete_action_for(manager, live) is DeleteAction.DELETE:
         refuse_rename_of_protected_resource(manager, live, path)
@@ -204,7 +204,7 @@ def _resources_removed_by_update(
 def _resources_in_stacks_without_removal_check(
     stacks: CloudFormationStacks, stack_id: str, path: str, roles: Mapping[str, str]
 ) -> Iterator[StackResourceState]:
-    """Yield the cdk-settle resources of the stacks that drop their removal check, and so remove all such resources."""
+    """Yield the cdk-settle resources of the related stacks whose new template has no cdk-settle resource left."""
     for held in stacks.current_resources(stack_id):
         if held.type in KINDS and roles.get(path) != STACK_WITH_REMOVAL_CHECK:
             yield held

@@ -82,12 +82,12 @@ class CfnRequestHandler(ABC):
         )
 
     def running_request_counter(self) -> Callable[[], tuple[int, int]] | None:
-        """A request that makes few AWS calls has no counter, and so never waits for the stack's other requests."""
+        """Return a function that counts the stack's running requests, or None if polling need not slow for them."""
         return None
 
 
 class PreUpdateCheckHandler(CfnRequestHandler):
-    """For a custom resource that creates nothing, and only reads ahead of a stack's update."""
+    """The base handler for custom resources that create nothing, and only run checks before a stack update."""
 
     @property
     def resource_type(self) -> Kind:
@@ -97,7 +97,7 @@ class PreUpdateCheckHandler(CfnRequestHandler):
     def response_if_check_is_skipped(self) -> RequestSucceeded: ...
 
     def immediate_response(self) -> RequestSucceeded | None:
-        """During an update every request starts an execution, so that an event delivered twice gets one response."""
+        """Respond at once outside a stack update. During an update, return None so that an execution runs the check."""
         request_type = self.event["RequestType"]
         is_in_an_update = request_type == "Update" or (
             request_type == "Create" and not self.stacks.is_being_created_or_deleted(self.event["StackId"])

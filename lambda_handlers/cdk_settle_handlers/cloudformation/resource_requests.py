@@ -90,7 +90,7 @@ class DeferredDeleteHandler(CfnRequestHandler):
 
 
 def _extend_deadline_past_cfn_timeout(manager: AnyResourceManager) -> None:
-    """A rollback gets as much time as the update that it undoes."""
+    """Extend the request's deadline if its timeout is longer than CloudFormation's one-hour limit."""
     checkpoint, request = manager.run.checkpoint, manager.request
     declarations = request.declarations if manager.run.rolling_back else [request.desired]
     longest = max(one.timeout for one in declarations)

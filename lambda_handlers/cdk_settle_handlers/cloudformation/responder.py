@@ -35,10 +35,10 @@ def https_put(url: str, body: bytes) -> int:
 
 
 class CfnResponseSender(CfnResource):
-    """Sends an answer that was decided elsewhere. The overridden methods are private, so crhelper is pinned."""
+    """Sends a finished response to CloudFormation. It overrides private methods of crhelper, which is thus pinned."""
 
     def __init__(self, put: HttpPutFunction, deadline: Deadline) -> None:
-        # crhelper's constructor builds three clients for its own polling, and turns on logs that print the URL.
+        # crhelper's constructor is not called, since it builds three unused clients and logs the signed URL.
         self._put, self._deadline = put, deadline
         self._timer = self._init_failed = self._ssl_verify = None
         self._answer: Mapping[str, Any] = {}

@@ -41,7 +41,7 @@ class StepFunctionsRelatedExecutions:
         return None, False
 
     def start_deferred_delete(self, request: ResourceRequest[Any], live: LiveResource, reason: DeleteReason) -> None:
-        """The execution gets an event like that of a Delete, but without a response URL."""
+        """Start the execution that deletes a resource once idle. Its input is a Delete event with no response URL."""
         model, machine = type(request.desired), self._event["ResourceProperties"][STATE_MACHINE_ARN_PROPERTY]
         event = {
             "RequestType": "Delete",
@@ -81,7 +81,7 @@ class StepFunctionsRelatedExecutions:
 
 
 def start_next_deferred_delete_execution(aws: AwsClients, event: CustomResourceEvent, now: float) -> None:
-    """Follow an execution that ran out of time, failed or was stopped."""
+    """Start a new execution for a background delete whose last execution timed out, failed or was stopped."""
     following = {**event[DEFERRED_DELETE_EVENT_KEY], "Number": event[DEFERRED_DELETE_EVENT_KEY]["Number"] + 1}
     _start_deferred_delete_execution(aws, {**event, DEFERRED_DELETE_EVENT_KEY: following}, now)
 

@@ -31,13 +31,13 @@ class CloudFormationStacks(StackReader):
 
     def root_status(self, stack: Mapping[str, Any]) -> str:
         if "RootId" in stack:
-            # The provider of a template that was nested by hand may not describe the root stack.
+            # If access to the root stack is denied, as in a stack nested by hand, use the nested stack's status.
             with ignoring_aws_error("^AccessDenied"):
                 stack = self.describe(stack["RootId"]) or stack
         return str(stack.get("StackStatus", ""))
 
     def deploy_start_time(self, stack: Mapping[str, Any]) -> datetime | None:
-        """When the latest deploy began, or None if unsure: too early a time would cover earlier deploys' resources."""
+        """Return when the stack's latest deploy began, or None if that cannot be determined."""
         if not stack:
             return None
         if stack["StackStatus"] == "ROLLBACK_IN_PROGRESS":
@@ -81,12 +81,12 @@ class CloudFormationStacks(StackReader):
         own = self.physical_ids_in_stack_tree(owner.stack_id)
         old, new = _with_role_names_from_arns(given_up) & own, _with_role_names_from_arns(successors) & own
         if not old:
-            # A native resource that was replaced may be listed only under its new id.
+            # A replaced resource may be listed only under its new id, so only a newly added one counts as safe.
             return any(one not in held or held[one].status != "CREATE_COMPLETE" for one in new)
         return not all(one in held and self._stays_in_template(held[one].logical_id, owner) for one in old)
 
     def _stays_in_template(self, logical_id: str, user: ResourceOwner) -> bool:
-        """AWS does not say which template GetTemplate gives during an update. Only the old one has the reference."""
+        """Whether the new template still has this logical id. False if GetTemplate may have given the old one."""
         with ignoring_aws_error("^AccessDenied"):
             resources = self.template(user.stack_id).get("Resources", {})
             is_new_template = logical_id not in json.dumps(
@@ -114,7 +114,7 @@ class CloudFormationStacks(StackReader):
         return "UpdateReplacePolicy" in self.metadata(owner).get(RETAIN_POLICY_METADATA_KEY, ())
 
     def was_ever_adopted(self, owner: ResourceOwner) -> bool:
-        """A stack keeps its events, each with the properties of its resource, for as long as it exists."""
+        """Whether any of the stack's events shows this logical id with the `Adopt` property set."""
         own = (one for one in self.raw_events(owner.stack_id) if one["LogicalResourceId"] == owner.logical_id)
         return any(re.search(r'(?<!\\)"Adopt"\s*:\s*"', one.get("ResourceProperties", "")) for one in own)
 
@@ -136,7 +136,7 @@ class CloudFormationStacks(StackReader):
             if held.type == NESTED_STACK_RESOURCE_TYPE and held.physical_id:
                 with ignoring_aws_error("^AccessDenied"):
                     yield from self._physical_ids_with_nested(held.physical_id)
-        # A resource that this deploy has replaced is listed under its new id, though the old one exists until the end.
+        # Stack events supply the old ids of resources replaced in this deploy, which ListStackResources omits.
         with ignoring_aws_error("^AccessDenied"):
             for event in self.events(stack_id):
                 if event.is_stack_itself and not event.status.endswith("IN_PROGRESS"):
@@ -146,7 +146,7 @@ class CloudFormationStacks(StackReader):
     def _first_event_of_deploy(self, stack_id: str) -> datetime | None:
         began: datetime | None = None
         for event in (one for one in self.events(stack_id) if one.is_stack_itself):
-            # A stack can report more than once that it is being deployed.
+            # One deploy can have several IN_PROGRESS events for the stack, so keep looking for the earliest.
             if event.status in _DEPLOYING_STATUSES:
                 began = event.time
             elif began or event.status.endswith("_COMPLETE"):

@@ -31,7 +31,7 @@ def response_url_signed_at(event: CustomResourceEvent) -> int | None:
 
 
 def event_sort_key(event: CustomResourceEvent) -> int:
-    """A number that sorts events by their issue. The older form of a presigned URL tells only when it expires."""
+    """Return a number that orders events by when CloudFormation sent them, taken from the presigned response URL."""
     expires = re.search(r"[?&]Expires=([0-9]+)", event["ResponseURL"])
     return response_url_signed_at(event) or (int(expires[1]) if expires else 0)
 
@@ -63,6 +63,6 @@ def start_execution(aws: AwsClients, event: CustomResourceEvent, checkpoint: Req
 
 
 def stop_execution(aws: AwsClients, arn: str) -> None:
-    """The call has no cause, which Step Functions would encrypt with a KMS key that the stack may no longer use."""
+    """Stop an execution. No cause is given, since Step Functions would encrypt it with a possibly unusable KMS key."""
     with ignoring_aws_error("^ExecutionDoesNotExist"):
         aws.client("stepfunctions").stop_execution(executionArn=arn)

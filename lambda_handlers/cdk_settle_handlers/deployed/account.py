@@ -27,7 +27,7 @@ from ..runtime.ownership import ResourceOwner
 from ..runtime.run import RequestContext, ResourceRequest
 
 CLI_REQUEST_ID = "cdk-settle-command"
-"""No resource is created with this request id, so a failed command has nothing to undo."""
+"""The request id of the command's own operations. No resource is tagged with it, so a failure deletes nothing."""
 NO_OWNING_STACK = ResourceOwner("", "")
 MAX_THROTTLED_SECONDS = 300
 """How long a service may throttle every call before the command gives up."""
@@ -52,7 +52,7 @@ class Account:
         rate_share: float | None = None,
         on_error: Callable[[ApiCall, ClientError], Any] | None = None,
     ) -> None:
-        """`credentials` are passed to the session's `client`. `rate_share` is the fraction of each limit to use."""
+        """`credentials` are passed to each boto3 client. `rate_share` is the fraction of AWS's rate limits to use."""
         self.region: str = region or session.region_name
         self.clock, self.sleep = clock, sleep
         self.limiter = RateLimiter((kind.rate_limits for kind in KINDS.values()), rate_share)

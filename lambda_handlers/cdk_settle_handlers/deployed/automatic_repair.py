@@ -34,7 +34,7 @@ class AutomaticDriftRepair:
         if reason := self._reason_to_repair_nothing():
             reasons = dict.fromkeys(fixable, reason)
         self.unrepaired_reason_by_path = {path: why for path, why in reasons.items() if why}
-        """Why a difference is not repaired, by its path."""
+        """The reason why each drifted setting is not repaired, by the setting's path."""
         self.has_repairable_drift = bool(fixable - self.unrepaired_reason_by_path.keys())
 
     @property
@@ -61,7 +61,7 @@ class AutomaticDriftRepair:
         return selection
 
     def _reason_not_to_repair(self, change: FieldChange) -> str | None:
-        """Why the change is unsafe, or None. Both the shared rules and those of the resource type must allow it."""
+        """Return the reason why this change is unsafe to make automatically, or None if it is safe."""
         manager, live = self._resource.manager, self._resource.live
         if (
             live
@@ -83,7 +83,7 @@ class AutomaticDriftRepair:
 
 
 def run_automatic_repairs(account: Account, repairs: Sequence[AutomaticDriftRepair], *, until: float) -> dict[str, str]:
-    """Return a message for each address whose repair ended by `until`. AWS or the next check finishes the rest."""
+    """Run the repairs until `until`, and return a result message for each resource whose repair has ended."""
     ended = run_operations_until_deadline(until, account, [one.repair_operation for one in repairs], ignore_progress)
     return {
         job.label: one.notice if isinstance(one, RequestSucceeded) else f"The repair failed: {one.reason}"

@@ -201,7 +201,7 @@ class _DriftDetector:
 
     def _differing_create_only_fields(self, live: LiveResource) -> tuple[str, ...]:
         if self._manager.model.aws_requires_unique_names:
-            # A resource that was recreated by hand can have the same ARN and tags, so ignore the fingerprint tag.
+            # Ignore the settings hash tag, since a resource that was recreated by hand can have the same ARN and tags.
             live = replace(
                 live, tags={key: value for key, value in live.tags.items() if key != markers.SETTINGS_HASH_TAG}
             )

@@ -24,7 +24,7 @@ def is_helper_resource(logical_id: str, type_name: str) -> bool:
 def resolve_get_att_through_timeout_continuation(
     template: ValuesByName, logical_id: str, attribute: str | None
 ) -> tuple[str, str | None]:
-    """Follow an Fn::GetAtt through a continuation custom resource, to the resource that has the attribute."""
+    """If an Fn::GetAtt points at a helper resource that extends a timeout, return the real resource and attribute."""
     definition = template.get("Resources", {}).get(logical_id, {})
     if definition.get("Type") == TIMEOUT_CONTINUATION_RESOURCE_TYPE:
         match definition.get("Properties", {}).get("Attributes", {}).get(attribute):

@@ -30,7 +30,7 @@ def fix_drift(
     approved: Mapping[str, Collection[str]] | None = None,
     markers_only: bool = False,
 ) -> list[DriftFinding]:
-    """Return the findings that were fixed. `approved` limits the repair to these paths, by address."""
+    """Repair drift, and return the findings that were fixed. `approved` lists each resource's paths to repair."""
     jobs, fixed = [], []
     for resource in report.resources:
         findings = [

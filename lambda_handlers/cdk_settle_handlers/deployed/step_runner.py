@@ -42,7 +42,7 @@ def run_resource_operations(account: Account, jobs: Sequence[ResourceOperation],
 def run_operations_until_deadline(
     until: float, account: Account, jobs: Sequence[ResourceOperation], progress: ProgressCallback
 ) -> list[tuple[ResourceOperation, RequestSucceeded | RequestFailed]]:
-    """Start no step after `until`. Return the jobs that have ended by then, each with its outcome."""
+    """Run the operations until the time `until`, and return those that have ended, each with its outcome."""
     # The time limit starts now, so that time spent at a confirmation prompt does not count.
     jobs = [replace(job, manager=account.manager_with_new_deadline(job.manager)) for job in jobs]
     queue = [(account.clock(), index) for index in range(len(jobs))]
@@ -73,10 +73,10 @@ def _run_operation_step(job: ResourceOperation) -> RequestPending | RequestSucce
         except CommandError as error:
             raise TerminalError(str(error)) from None
         except ClientError as error:
-            # A deploy would wait for a new IAM policy to propagate, but the user's policy is not new.
+            # Access denied errors are not retried here, since the user's IAM policy is not new and need not propagate.
             if aws_error_matches(error, ACCESS_DENIED_PATTERN):
                 raise TerminalError(f"{describe_error(error)}. Allow that action, then try again.") from None
             raise
 
-    # A manager caches what it reads, so each step gets a new one. The checkpoint carries over.
+    # Each poll gets a new resource manager, so that no cached AWS response is reused. The checkpoint is kept.
     return run_request_step(type(job.manager)(replace(job.manager.run)), work, deleting=job.deleting)

@@ -105,7 +105,7 @@ def fill_in_unknown_values(
 def changes_without_unknown_values(
     changes: Iterable[FieldChange], model: type[ResourceModel], unknown: Collection[str]
 ) -> Iterator[FieldChange]:
-    """Drop the changes that depend on a value which `fill_in_unknown_values` filled in."""
+    """Drop the changes that depend on a value which is unknown until the deploy."""
     unsure_of_fingerprint = any(model.fields[field_name_of_path(path)].may_require_replacement for path in unknown)
     for change in changes:
         prop = field_name_of_path(change.path)

@@ -44,9 +44,9 @@ class ResourceDriftResult:
 @dataclass
 class DriftCheckResult:
     resources: dict[str, ResourceDriftResult] = field(default_factory=dict)
-    """The result for each resource, by address."""
+    """The drift result of each resource, by its path of logical ids."""
     unchecked_reason_by_part: dict[str, str] = field(default_factory=dict)
-    """The reason for each part that could not be checked."""
+    """The reason why each unchecked stack or resource could not be checked for drift."""
     is_deploying: bool = False
 
     @property
@@ -56,7 +56,7 @@ class DriftCheckResult:
 
     @property
     def repaired_resources(self) -> list[ResourceDriftResult]:
-        """A repair that only stopped because a deploy started is not reported."""
+        """The resources with a repair to report, leaving out repairs that stopped only because a deploy started."""
         return [
             one
             for one in self.resources.values()

@@ -22,7 +22,7 @@ def notification_subject(stack_name: str, result: DriftCheckResult) -> str:
 
 
 def notification_body(stack_name: str, result: DriftCheckResult) -> str:
-    """The parts that were not checked come first, so that truncation never removes them."""
+    """Build the SNS message. What could not be checked comes first, so that truncation never removes it."""
     sections = {
         "Not checked": [f"  {what}: {why}" for what, why in result.unchecked_reason_by_part.items()],
         "Repairs": [
@@ -92,7 +92,7 @@ def _format_difference(difference: PropertyDifference, verb: str) -> str:
 
 
 def _redact_secrets_in_lines(checked: ResourceDriftResult, lines: Iterable[str]) -> Iterator[str]:
-    """AWS's reason for a state can quote a declared value."""
+    """Mask the secrets in these lines, since AWS's status reason can quote a declared value."""
     return (redact_secrets(line, checked.drift.manager.request.declarations) for line in lines)
 
 

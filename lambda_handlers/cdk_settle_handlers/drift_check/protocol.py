@@ -20,7 +20,7 @@ HEARTBEAT_METRIC = "DriftCheckHeartbeat"
 
 
 def metric_dimensions(stack_name: str, function_name: str) -> dict[str, str]:
-    """The function name separates two checks of one stack, and a stack from an earlier stack of the same name."""
+    """The metrics' dimensions include the function's name, so that no two DriftChecks share a metric."""
     return {"StackName": stack_name, "FunctionName": function_name}
 
 

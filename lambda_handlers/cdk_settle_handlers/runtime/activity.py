@@ -13,7 +13,7 @@ class ComputeCapacity:
     name: str
     unit: str
     ready: int | None
-    """The amount that is running, or None if AWS reports only the limit."""
+    """The number of nodes, tasks or vCPUs that are running, or None if AWS reports only the limit."""
     requested: int | None = None
     limit: int | None = None
 

@@ -18,7 +18,7 @@ from .selection import differences_from_declaration
 
 def check_adoption_resets_no_setting(manager: AnyResourceManager, adoptee: LiveResource) -> None:
     fields = manager.model.fields
-    # The stack's earlier declarations describe another resource, so they are left out of the comparison.
+    # The stack's earlier properties describe another resource, so the adopted resource is not compared with them.
     as_new = (
         manager.for_request(replace(manager.request, previous=None, failed_update_declarations=()))
         if manager.previous

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from .outcomes import RequestPending
 
 TaggedArnLookup = Callable[[str], Collection[str]]
-"""This lookup gives the ARNs with a stack's marker tags. Its results can be stale, and include deleted resources."""
+"""A function that finds the ARNs tagged as owned by a stack. Results can be stale, and include deleted resources."""
 
 
 class AllowsDuplicateNames(ABC):
@@ -25,7 +25,7 @@ class AllowsDuplicateNames(ABC):
 
     @abstractmethod
     def find_by_name(self, name: str, since: float | None) -> list[LiveResource]:
-        """The live resources of this name. With `since`, this stack's resources created from then on, even if ended."""
+        """Find the live resources of this name. With `since`, include this stack's newer resources that have ended."""
 
     @abstractmethod
     def find_owned(self, names: Collection[str] | None, since: float | None) -> list[LiveResource]:
@@ -53,7 +53,7 @@ class ReadsCreateOnlyValues(ABC):
 
     @abstractmethod
     def create_only_values(self, live: LiveResource, described: ValuesByName) -> ValuesByName:
-        """The values from the description, together with the missing ones."""
+        """Return the settings that force a replacement, including those that the Describe response lacks."""
 
 
 class ReadsUpdatableValues(ABC):
@@ -61,7 +61,7 @@ class ReadsUpdatableValues(ABC):
 
     @abstractmethod
     def updatable_values(self, live: LiveResource, declaration: Any, names: Sequence[str]) -> ValuesByName:
-        """The live values of these fields. What AWS does not tell is taken from the declaration."""
+        """Return the live values of the named fields, or the declared value where AWS reports none."""
 
 
 class ReportsCapacityAndWorkloads(ABC):
@@ -107,19 +107,19 @@ class RecreatesWhenBroken(ABC):
 class FinishesUpdatesLater(ABC):
     @abstractmethod
     def unfinished_update(self, live: LiveResource) -> RequestPending | None:
-        """Called when nothing is left to send. Says what has yet to reach the declared state."""
+        """Return a reason to keep polling if AWS is still applying the changes that were sent, or else None."""
 
 
 class DelaysUpdatesWhileBusy(ABC):
     @abstractmethod
     def work_delaying_update(self, live: LiveResource) -> str | None:
-        """The running work for which AWS delays an update, in a sentence without its full stop."""
+        """Return a sentence, without a full stop, on the running work that makes AWS delay an update."""
 
 
 class RunsDeclaredWorkloads(ABC):
     @abstractmethod
     def unfinished_declared_work(self, live: LiveResource) -> RequestPending | None:
-        """Called when the resource is as declared. Says which of the work from this request the deploy waits for."""
+        """Return a reason to keep polling while declared work, such as an EMR step, is unfinished, or else None."""
 
 
 class AutoTerminates(ABC):
@@ -127,7 +127,7 @@ class AutoTerminates(ABC):
 
     @abstractmethod
     def completed_normally(self, live: LiveResource | None) -> LiveResource | None:
-        """The last known description, if the resource was meant to end by itself and did."""
+        """Return the resource's last known description if it terminated by itself as declared, or else None."""
 
     @abstractmethod
     def workload_failure(self, live: LiveResource) -> FailureDiagnosis | None:
@@ -135,7 +135,7 @@ class AutoTerminates(ABC):
 
     @abstractmethod
     def last_known_description(self, physical_id: str) -> LiveResource:
-        """What the id and the declaration tell of a resource that AWS no longer describes."""
+        """Build a description of a deleted resource from its id and properties, once AWS no longer describes it."""
 
 
 class LosesSettingsOnReplacement(ABC):
@@ -144,7 +144,7 @@ class LosesSettingsOnReplacement(ABC):
 
     @abstractmethod
     def settings_a_replacement_would_lose(self, live: LiveResource) -> Iterable[str]:
-        """The settings that no field declares, and that `create` cannot give to a replacement."""
+        """List the live settings that a replacement would lose, since they can be neither declared nor copied."""
 
 
 class DetectsAccidentalReplacement(ABC):
@@ -170,4 +170,4 @@ class CleansUpAfterDelete(ABC):
 class UndoesFailedDelete(ABC):
     @abstractmethod
     def undo_failed_delete(self) -> None:
-        """Remove what the steps of a failed delete have set up."""
+        """Undo the temporary changes that were made to prepare for a delete, after the delete has failed."""

@@ -31,7 +31,7 @@ class RequestStage(StrEnum):
     """The request is deleting a new resource that is broken, and then goes back to CREATE."""
     DELETE = "delete"
     CLEAN_UP_AFTER_FAILURE = "undo"
-    """The request has failed, and deletes what it created. Any stage can lead here."""
+    """The request has failed, and is deleting the resource that it created. This can follow any other stage."""
 
 
 class DeleteReason(StrEnum):
@@ -54,27 +54,27 @@ class RequestTiming:
 
 @dataclass(repr=False, eq=False)
 class RequestHistory:
-    """What the stack's status and the earlier requests for the same resource mean for this request."""
+    """The facts that a request has learned from the stack's status and from earlier requests for its resource."""
 
     rolling_back: bool = False
     delete_reason: str = DeleteReason.DESTROY.value
     executions_to_stop: list[str] = field(default_factory=list)
     abandoned_request_ids: list[str] = field(default_factory=list)
-    """CloudFormation has given up on these requests, so what they created is deleted."""
+    """The ids of the requests that CloudFormation has stopped waiting for. Their resources must be deleted."""
     first_abandoned_request_start_time: float | None = None
-    """When the first abandoned request started, if the start of each is known."""
+    """The start time of the oldest request that CloudFormation stopped waiting for, or None if unknown."""
     resource_names_in_earlier_requests: list[str] = field(default_factory=list)
     """The names and ids that earlier requests mention, by which their resources are found without a search."""
     adopt_values_in_earlier_requests: list[str] = field(default_factory=list)
     """The values of `adopt` in earlier requests."""
     executions_with_earlier_declarations: list[str] = field(default_factory=list)
-    """The executions, newest first, whose properties this request needs. The properties are too long to save."""
+    """The ARNs of the Step Functions executions, newest first, whose input has the resource's earlier properties."""
     failed_request_id: str | None = None
-    """The last request, if it failed and was not rolled back. After an early answer, the stack holds its resource."""
+    """The id of the previous request, if it failed after reporting success to CloudFormation, with no rollback."""
     rolled_back_execution_arn: str | None = None
     """In a rollback, the execution of the request that is being undone."""
     retirement_delete_execution_arns: list[str] = field(default_factory=list)
-    """The unfinished executions that wait to delete the resources which this logical id had earlier."""
+    """The ARNs of the Step Functions executions that wait to delete this logical id's replaced resources."""
 
 
 @dataclass(repr=False, eq=False)
@@ -85,9 +85,9 @@ class RequestProgressJournal:
     timestamps_by_key: dict[str, float] = field(default_factory=dict)
     occurrence_counts_by_key: dict[str, int] = field(default_factory=dict)
     user_messages_by_topic: dict[str, str] = field(default_factory=dict)
-    """What the user must be told although the request succeeds."""
+    """The messages to show the user when the request succeeds, by topic."""
     awaited_work_ids: list[str] | None = None
-    """The ids of the declared work that has yet to end. None until they are known."""
+    """The ids of the unfinished work, such as EMR steps, that the deploy waits for. None until looked up."""
 
 
 class InterruptedListing(TypedDict):
@@ -105,11 +105,11 @@ class ResourceSearchProgress:
     """The ids that a search has examined, and need not examine again."""
     ids_of_other_owners: list[str] = field(default_factory=list)
     abandoned_resource_id: str | None = None
-    """The resource of an abandoned request that is being deleted."""
+    """The id of the resource being deleted because CloudFormation gave up on the request that created it."""
     interrupted_listings: dict[str, InterruptedListing] = field(default_factory=dict)
     """The listings that were throttled before their last page, by their query."""
     arns_in_use: dict[str, list[str]] = field(default_factory=dict)
-    """The ARNs that earlier resources still use, by the type of access."""
+    """The ARNs of the S3 objects, KMS keys and log groups that running clusters still use, by type of access."""
 
 
 @dataclass(repr=False, eq=False)
@@ -117,7 +117,7 @@ class ConcurrentRequests:
     """The stack's running requests, as last counted."""
 
     total: int = 1
-    """The count includes this request."""
+    """The number of the stack's running requests, including this request."""
     started_earlier: int = 0
     counted_at: float = 0
     was_throttled: bool = False
@@ -130,9 +130,9 @@ class ConcurrentRequests:
 @dataclass(repr=False, eq=False)
 class RequestFailures:
     may_have_unrecorded_write: bool = False
-    """A step died or a reply was lost, so a write may have happened that is not in the journal."""
+    """Whether a crash or a lost AWS response may have left a write that the checkpoint does not record."""
     consecutive_crash_count: int = 0
-    """How many steps have died in a row."""
+    """How many Lambda invocations for this request have crashed in a row."""
     resource_recreation_count: int = 0
     failure_reason: str | None = None
     """The reason why the request failed, kept while the request deletes what it created."""
@@ -144,19 +144,19 @@ class LongRequestState:
 
     cfn_response_deadline: float | None = None
     attributes: Mapping[str, str] = field(default_factory=dict)
-    """The resource's attributes as last seen, so that answering in time takes no call."""
+    """The resource's last seen Fn::GetAtt attributes, saved so that responding needs no AWS call."""
     has_sent_early_cfn_response: bool = False
-    """Whether CloudFormation was sent an early success. Continuation custom resources then report the outcome."""
+    """Whether CloudFormation was sent SUCCESS before the work ended, as happens near its one-hour limit."""
     continues_after_deploy: bool = False
-    """Whether the request waits only for running jobs, in which case the deploy does not wait for the request."""
+    """Whether the update goes on in the background after the deploy, because running jobs delay the update."""
 
 
 @dataclass(repr=False, eq=False)
 class SettingsForRollback:
-    """What a rollback needs to know of an update. Values are as a template has them, by the name of their field."""
+    """The record of what an update wrote, which its rollback needs. Values are in template form, by field name."""
 
     written_field_and_tag_names: list[str] | None = None
-    """The fields and tags that this request may have written. None until it has compared the resource."""
+    """The names of the fields and tags that this request may have changed, or None if not yet known."""
     values_before_update: dict[str, Any] = field(default_factory=dict)
     """The earlier values of the written fields, where they differ from the earlier declaration."""
     fields_and_tags_to_restore: list[str] | None = None
@@ -202,7 +202,7 @@ _JSON_KEY_BY_FIELD_NAME = {
     "delay_seconds_per_earlier_request": "seconds_each",
     "cfn_response_deadline": "answer_by",
 }
-"""The fields whose key in the JSON differs from their name."""
+"""Maps a checkpoint field's name to its key in the saved JSON, where the two differ."""
 _CHECKPOINT_SECTION_TYPES = {
     "schedule": RequestTiming,
     "history": RequestHistory,
@@ -222,7 +222,7 @@ class RequestCheckpoint:
     action: str | None = None
     """The action, such as create or replace, is chosen once, so that all steps of a request do the same thing."""
     target_physical_id: str | None = None
-    """The physical id of the resource that the action is about."""
+    """The physical id of the resource that this request creates, adopts or updates."""
     last_observed_resource_state: str = "nothing was observed yet"
     history: RequestHistory = field(default_factory=RequestHistory)
     journal: RequestProgressJournal = field(default_factory=RequestProgressJournal)
@@ -238,7 +238,7 @@ class RequestCheckpoint:
 
     @property
     def deadline(self) -> float:
-        """A request can go on past the hour only if it has a resource to name to CloudFormation."""
+        """The time at which the request times out. It exceeds an hour only once the resource has a physical id."""
         may_go_on = self.long_running.has_sent_early_cfn_response or self.can_respond_early
         return (
             self.schedule.deadline if may_go_on else self.long_running.cfn_response_deadline or self.schedule.deadline

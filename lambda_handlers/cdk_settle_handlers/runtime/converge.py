@@ -290,14 +290,14 @@ def _finish_create_or_update(manager: AnyResourceManager, live: LiveResource) ->
     if may_wait and isinstance(manager, RunsDeclaredWorkloads) and (working := manager.unfinished_declared_work(live)):
         checkpoint.stage = RequestStage.AWAIT_WORKLOADS
         return working
-    # The replaced resource may have been given work while its replacement was starting.
+    # Check the old resource for running work again, since it may have got more while its replacement started.
     replaced = manager.previous if checkpoint.action == PlannedAction.REPLACE else None
     may_depend = replaced and replaced.in_use_resources_dropped_by_update(manager.desired)
     if may_depend and (
         needed := wait_for_dependent_workloads(manager, _resource_before_this_request(manager), is_replaced=True)
     ):
         return needed
-    # After a lost reply, a listing that lagged unusually long may have led to a duplicate create.
+    # Look for a duplicate resource: if the create call's response was lost, the call may have been sent twice.
     may_have_duplicates = (
         checkpoint.faults.may_have_unrecorded_write
         and not manager.model.aws_requires_unique_names
@@ -311,6 +311,6 @@ def _finish_create_or_update(manager: AnyResourceManager, live: LiveResource) ->
         ):
             return waiting
     except TerminalError as refusal:
-        # A failed rollback would leave the stack unusable. `cdk-settle list --orphans` shows the leftover.
+        # A refused clean-up is only logged, since failing a rollback would leave the stack unusable.
         note += f"; a leftover of an abandoned request remains: {refusal}"
     return RequestSucceeded(live.id, manager.attributes(live), note)

@@ -12,12 +12,12 @@ from ..model.wording import list_first_few
 class WriteTrigger(Enum):
     """The operation during which a destructive write would be made."""
 
-    # These situations change a resource in place.
+    # These operations change a resource in place.
     UPDATE = auto()
     UPDATE_ROLLBACK = auto()
     RECONCILE = auto()
     DRIFT_CHECK = auto()
-    # These situations delete a resource.
+    # These operations delete a resource.
     REPLACEMENT = auto()
     REMOVAL = auto()
     """An update no longer declares the resource."""
@@ -42,7 +42,7 @@ class DestructiveWriteVerdict(Enum):
 def decide_destructive_write(
     loss: DestructiveEffect, situation: WriteTrigger, *, is_redeclared: bool = True
 ) -> DestructiveWriteVerdict:
-    """Allow, delay, skip or refuse a change that destroys something. `is_redeclared` means that its prop changed."""
+    """Allow, delay, skip or refuse a destructive change. `is_redeclared` says whether the user changed the prop."""
     if situation is WriteTrigger.DRIFT_CHECK:
         return DestructiveWriteVerdict.SKIP
     if situation is WriteTrigger.RECONCILE:
@@ -53,7 +53,7 @@ def decide_destructive_write(
         )
     if _is_destructive_write_allowed(loss, situation, is_redeclared):
         return DestructiveWriteVerdict.ALLOW
-    # A rollback that failed would leave the stack unusable.
+    # A rollback skips a destructive change instead of failing, since a failed rollback leaves the stack unusable.
     if situation is WriteTrigger.UPDATE_ROLLBACK or not is_redeclared:
         return DestructiveWriteVerdict.SKIP
     may_wait = situation is WriteTrigger.ROLLBACK or loss.permission_from_props is PermissionFromProps.UNSPECIFIED

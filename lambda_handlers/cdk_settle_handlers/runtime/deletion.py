@@ -23,7 +23,7 @@ from .removal_rules import (
 from .run import MAX_READ_LAG_SECONDS
 
 DEFER_DELETE_AFTER_SECONDS = 600
-"""How long a deploy waits for the work of a replaced resource. Longer work goes on without the deploy."""
+"""How long a deploy waits for a replaced resource to become idle, before it is left to a background delete."""
 DEFERRED_DELETE_POLL_SECONDS = 120
 
 _DELETE_REFUSED_TIMER = JournalTimerKey("refusal of {}")
@@ -33,7 +33,7 @@ _DELETE_DEFERRED_NOTICE = UserNoticeKey("retire {}")
 
 
 def delete_resource_if_safe(manager: AnyResourceManager, live: LiveResource) -> RequestPending | RequestSucceeded:
-    """Take the next step in deleting a resource that this stack owns. Success means that the delete was deferred."""
+    """Take the next step in deleting a resource. A success result means that it will be deleted in the background."""
     if live.phase is LifecyclePhase.DELETING:
         return PollAgain(str(live))
     run = manager.run
@@ -84,9 +84,9 @@ def _postpone_or_refuse_delete(
     if run.is_deferred_delete:
         return PollAgain(busy, DEFERRED_DELETE_POLL_SECONDS)
     if successor and run.related_executions:
-        # The clean-up of a failed request has little time, and CloudFormation deletes nothing after it.
+        # A failed request hands the delete to a background execution at once, since its clean-up has little time.
         is_due = run.is_deleting_resource_of_failed_request or run.elapsed >= _seconds_before_deferring_delete(manager)
-        # Until this Delete is answered, CloudFormation keeps the resources that this one depends on.
+        # Delaying the response to this Delete keeps CloudFormation from deleting the resource's dependencies.
         has_time = (
             run.elapsed < cfn_request_time_limit(manager.desired.timeout) - 4 * MAX_READ_LAG_SECONDS
             and not run.is_deleting_resource_of_failed_request
@@ -94,7 +94,7 @@ def _postpone_or_refuse_delete(
         if is_due and not (has_time and props_whose_old_resources_may_be_deleted(manager, manager.desired, successor)):
             return _defer_delete_until_idle(manager, live, busy)
     elif refused := verdicts.refused:
-        # AWS may still list a service or queue that the stack has just deleted or moved.
+        # Wait before refusing the delete, since AWS may still list a service or queue that was just deleted or moved.
         lag = min(one.seconds_listed_after_deletion for one in refused)
         if not run.has_waited_less_than(_DELETE_REFUSED_TIMER.of(live.id), lag):
             why = explain_refused_delete(refused, situation, live.arn)
@@ -116,7 +116,7 @@ def _seconds_before_deferring_delete(manager: AnyResourceManager) -> int:
 def _defer_delete_until_idle(
     manager: AnyResourceManager, live: LiveResource, busy: str
 ) -> PollAgain | RequestSucceeded:
-    """Start the execution that deletes the resource once it is idle, and only then tag the resource as retiring."""
+    """Start the execution that deletes the resource once it is idle, then tag the resource as awaiting deletion."""
     run, marking = manager.run, _DEFERRED_DELETE_TAGGED_EVENT.of(live.id)
     run.add_user_notice(
         _DELETE_DEFERRED_NOTICE.of(live.id), f"{busy}. It is retiring, and is deleted once that has ended."

@@ -19,13 +19,13 @@ from .manager import AnyResourceManager
 from .outcomes import PollAfterMinimumDelay, PollAgain, RequestFailed, RequestPending
 
 OUTAGE_RETRY_SECONDS = 300
-# A policy that was attached a moment ago can still deny.
+# An access denied error is retried for a minute, since a new IAM policy takes time to propagate.
 _IAM_PROPAGATION_ERROR = RetryableErrorRule(
     ACCESS_DENIED_PATTERN,
     60,
     "Check for a service control policy or permissions boundary that denies it.",
 )
-# With these codes only the message tells a temporary error from a lasting one, and AWS documents no messages.
+# These AWS error codes cover both temporary and permanent errors, which only undocumented messages tell apart.
 _GENERIC_ERROR_CODES = r"^(Client|Validation|InvalidRequest|InvalidParameter)Exception"
 REJECTED_CALL_RETRY_SECONDS = 300
 
@@ -54,7 +54,7 @@ def retry_or_fail_on_error(manager: AnyResourceManager, error: Exception) -> Req
             text, pacing.delay_after_throttling(manager, error.operation_name), is_resource_state_unknown=True
         )
     if is_outage(error):
-        # The call may have taken effect, so the next step waits until that would show.
+        # The failed call may have taken effect, so the next poll waits until such a write would be visible.
         run.checkpoint.faults.may_have_unrecorded_write = True
         # A request that has run for hours does not fail over an outage of some minutes.
         is_long_work = (

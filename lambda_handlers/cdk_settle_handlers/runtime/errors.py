@@ -18,5 +18,5 @@ class RetryableErrorRule(NamedTuple):
 
     pattern: str
     retry_seconds: int | None = None
-    """The error fails the request after this many seconds. With None, the call is retried until the deadline."""
+    """For how many seconds the error is retried before the request fails. None means until the deadline."""
     advice: str = ""

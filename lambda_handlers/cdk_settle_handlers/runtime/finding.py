@@ -32,13 +32,13 @@ def find_owned_resources(
     """The live resources with this request's marker tags. Without names, the whole Region is searched."""
     if isinstance(manager, AllowsDuplicateNames):
         return manager.find_owned(names, since)
-    # A request may have failed for a name that AWS would not even look up.
+    # Invalid names are left out of the lookup, since AWS would reject the Describe call.
     found = manager.search() if names is None else manager.describe(sorted(filter(manager.model.is_name, names)))
     return [live for live in found if live.exists and manager.request.owner.owns(live.tags)]
 
 
 def describe_deleted_resource(manager: AnyResourceManager, physical_id: str) -> LiveResource:
-    """A description of a deleted resource that AWS no longer describes."""
+    """Build a stand-in description for a deleted resource that AWS no longer returns."""
     if isinstance(manager, AutoTerminates):
         return manager.last_known_description(physical_id)
     return LiveResource(
@@ -51,7 +51,7 @@ def resource_if_auto_terminated(manager: AnyResourceManager, live: LiveResource 
 
 
 def read_live_field_values(manager: Manager[Any], live: LiveResource) -> ValuesByName:
-    """The canonical values of the fields in the resource's description, and of all that can force a replacement."""
+    """Return the resource's normalized live settings, including all settings that can force a replacement."""
     found: ValuesByName = api.read_fields_from_responses(
         api.fields_in_describe_response(manager.model), lambda _: live.described
     )
@@ -68,7 +68,7 @@ def values_from_describe_response(manager: Manager[Any], live: LiveResource, nam
 
 
 def undeclared_values_of_adopted_resource(manager: Manager[Any], live: LiveResource | None) -> ValuesByName:
-    """An adopted resource's values in the fields that the stack has always left to AWS."""
+    """Return an adopted resource's live values for the settings that the stack has never declared."""
     if live is None or not may_have_undeclared_settings(live.tags):
         return {}
     fields = manager.model.fields.values()

@@ -1,4 +1,4 @@
-"""The key types of a checkpoint's journal. Running executions store each key's text, so it must never change."""
+"""The types of the keys under which a checkpoint records events. The keys are stored, so they must never change."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ class JournalKey:
         self.text = text
 
     def of(self, subject: object) -> Self:
-        """The key for one subject, such as a resource's id, which takes the place of {} in the text."""
+        """Return a copy of this key with {} replaced by `subject`, such as a resource's id."""
         return type(self)(self.text.format(subject))
 
 
@@ -23,7 +23,7 @@ class JournalTimerKey(JournalKey):
 
 
 class UserNoticeKey(JournalKey):
-    """Names the topic of a notice for the user. The journal has the first notice on each topic."""
+    """This key names the topic of a message for the user. Only the first message on each topic is kept."""
 
 
 # The keys that several modules use. Any other key is declared in its module.

@@ -22,7 +22,7 @@ class ResourceTypeIamGrants(Protocol):
         """The permissions that the provider needs for every resource of this type."""
 
     def check_removal(self, scope: StackIamContext) -> Sequence[IamAllowStatement]:
-        """The reads by which the provider finds the work that a removal would end."""
+        """Return the read permissions needed to check a resource for running work before it is removed."""
 
     def check_drift(self, scope: StackIamContext) -> Sequence[IamAllowStatement]:
         """Return the read permissions that a DriftCheck needs."""
@@ -38,7 +38,7 @@ class ReadCallMissingFromReadOnlyPolicy(NamedTuple):
     id_parameter: str
     """The request parameter that has the resource's physical id."""
     field: str
-    """The named field must not be able to force a replacement."""
+    """The name of the field that the API call reads. It must not be a field that forces a replacement."""
 
 
 @dataclass(frozen=True)
@@ -61,14 +61,14 @@ class Kind:
     service_name: str = "AWS"
     """The service's name in messages."""
     declared_work_noun: str = "work"
-    """The word for the work that a `RunsDeclaredWorkloads` manager waits for."""
+    """The noun that messages use for the work that a deploy waits for, such as "steps"."""
     log_upload_timing_text: str = ""
     """A clause that says when the service uploads a log to S3."""
     overridden_setting_advice: str = "Undo that where it was changed."
-    """What to do about the `overridden_settings` of a `ReportsOutsideChanges` manager."""
+    """The advice that is shown when someone has overridden a create-only setting outside the stack."""
     read_calls_missing_from_read_only_policy: Sequence[ReadCallMissingFromReadOnlyPolicy] = ()
     types_with_generated_ids: Mapping[str, str | None] = field(default_factory=dict)
-    """Maps each referenced CloudFormation type whose id is generated to the property that can set the id."""
+    """Maps each CloudFormation type with a generated physical id to the property, if any, that sets the id instead."""
 
     @cached_property
     def model(self) -> type[ResourceModel]:

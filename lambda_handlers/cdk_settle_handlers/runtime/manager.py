@@ -25,7 +25,7 @@ class Manager(ABC, Generic[M]):
     read_lag_seconds: ClassVar[int]
     """Seconds that a write may take to show in describe and list calls."""
     delete_operation_name: ClassVar[str]
-    """The operation that deletes the resource. The client refuses it outside `delete`."""
+    """The name of the AWS API operation that deletes the resource. It may be called only from `delete`."""
     retryable_errors: ClassVar[tuple[RetryableErrorRule, ...]] = ()
     suggested_fixes: ClassVar[tuple[SuggestedFix, ...]] = ()
     can_delete_while_changing: ClassVar[bool] = False
@@ -57,7 +57,7 @@ class Manager(ABC, Generic[M]):
 
     @abstractmethod
     def create(self, name: str, tags: Tags, predecessor: LiveResource | None) -> str:
-        """Send the create call, with the tags and the predecessor's undeclared settings. Return the physical id."""
+        """Create the resource, copying undeclared settings from the resource it replaces. Return the physical id."""
 
     @abstractmethod
     def sync(self, live: LiveResource, changes: Sequence[FieldChange]) -> Iterator[Sequence[FieldChange]]:
@@ -87,7 +87,7 @@ class Manager(ABC, Generic[M]):
 
     @final
     def for_request(self, request: ResourceRequest[M]) -> Self:
-        """A manager for another request, within the same step."""
+        """Return a resource manager of the same type for another request, sharing this manager's clients and state."""
         return type(self)(replace(self.run, request=request))
 
     @final

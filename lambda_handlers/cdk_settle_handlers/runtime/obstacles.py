@@ -53,5 +53,5 @@ class DeleteBlocker(ABC, Generic[M]):
         yield from ()
 
     def values_that_invalidate_plan(self) -> Mapping[str, object]:
-        """Live values besides the resource's settings, whose change makes a saved plan stale."""
+        """Return the live values, other than settings, that must be unchanged for a saved plan to stay valid."""
         return {}

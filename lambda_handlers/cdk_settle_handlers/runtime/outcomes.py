@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True)
 class PollAgain:
-    """Poll the resource again. The delay is only a suggestion: another delay would cost just calls or time."""
+    """A result that asks for the resource to be polled again. The delay is a suggestion, and may be changed."""
 
     why: str
     seconds: int | None = None

@@ -33,7 +33,7 @@ class ResourceOwner:
         return ResourceOwner.of(tags) == self
 
     def lacks_some_marker_tags(self, tags: Tags) -> bool:
-        """Whether some marker tags are missing, and the remaining ones, at least one, agree with this owner."""
+        """Whether the resource has only some of its ownership tags, and none of them names another owner."""
         agrees = all(tags.get(key, value) == value for key, value in self.tags.items())
         return agrees and any(key in tags for key in OWNERSHIP_TAG_KEYS) and not self.owns(tags)
 

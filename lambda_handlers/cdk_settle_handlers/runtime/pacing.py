@@ -23,9 +23,9 @@ RATE_LIMIT_SHARE_FOR_POLLING = 1 / 2
 """The part of the describe call's rate limit that a stack's polls may use. The rest is for other callers."""
 MAX_BACKOFF_SECONDS = 30
 _SHORT_REQUEST_THRESHOLD_SECONDS = 60
-"""A request that ends within this time, and is never throttled, does not count the other requests."""
+"""A request younger than this many seconds ignores the stack's other requests, unless it has been throttled."""
 _REQUEST_COUNT_TTL_SECONDS = 90
-"""How long a count of the running requests stays valid. The counted requests may end soon."""
+"""For how many seconds a count of the stack's running requests is reused before they are counted again."""
 
 _CONCURRENT_REQUESTS_COUNTED_EVENT = JournalEventKey("census")
 
@@ -43,7 +43,7 @@ def ends_step_when_throttled(checkpoint: RequestCheckpoint) -> bool:
 
 
 def count_concurrent_requests(manager: AnyResourceManager) -> None:
-    """Recount the stack's running requests if a delay needs the number. All requests make about one count a second."""
+    """Count the stack's running requests again, if the polling delay depends on the count and it is out of date."""
     run, concurrent = manager.run, manager.run.checkpoint.concurrent
     if not (run.count_running_requests and _should_pace_with_other_requests(manager)):
         return
@@ -76,7 +76,7 @@ def delay_after_throttling(manager: AnyResourceManager, operation: str) -> int:
         concurrent.counted_at + rate.seconds_needed_for_calls(n * calls) - run.now
         for n in (concurrent.started_earlier + 1, concurrent.total)
     )
-    # If this request's time slot has passed, it picks a random one among the other requests' slots.
+    # Throttled requests retry in turn. A request that has missed its turn retries after a random delay.
     turn = _cap_delay_by_deadline(manager, own if own > 0 else random.uniform(0, last))
     concurrent.retry_at, concurrent.delay_seconds_per_earlier_request = run.now + turn, calls / rate.per_second
     return max(random.randint(longest // 2 + 1, longest), min(turn, _REQUEST_COUNT_TTL_SECONDS))
@@ -120,7 +120,7 @@ def _applicable_rate_limit(manager: AnyResourceManager, operation: str) -> tuple
 
 
 def _should_pace_with_other_requests(manager: AnyResourceManager) -> bool:
-    """Whether to adjust delays to the other requests. A new request does not, since they may use another service."""
+    """Whether to slow polling for the stack's other requests, which is done after throttling or after a minute."""
     return manager.run.checkpoint.concurrent.was_throttled or manager.run.elapsed >= _SHORT_REQUEST_THRESHOLD_SECONDS
 
 

@@ -85,7 +85,7 @@ def plan_from_live_resource(manager: AnyResourceManager, live: LiveResource | No
 def fields_forcing_replacement(manager: AnyResourceManager, live: LiveResource) -> tuple[str, ...]:
     """The declared fields that differ from the live resource and cannot be changed in place."""
     desired = manager.desired
-    # If the fingerprint tag matches a declaration, compare with that declaration: AWS's description is incomplete.
+    # AWS's description is incomplete, so compare with the declared properties whose hash is in the resource's tag.
     made_from = next((one for one in manager.request.declarations if one.matches_settings_hash_tag(live.tags)), None)
     if made_from := made_from or (None if live.described else manager.previous):
         fields = desired.fields_forcing_replacement(made_from)
@@ -191,7 +191,7 @@ def _plan_adoption(manager: AnyResourceManager, reference: str, held: LiveResour
     ours = manager.request.owner.owns(live.tags)
     if ours and live.id == manager.request.physical_id:
         return ResourcePlan(PlannedAction.UPDATE_IN_PLACE, live)
-    # The provider itself changed the settings of a replaced resource that awaits deletion, so they may be reset.
+    # Adopting a resource that awaits deletion skips this check, since the provider itself changed its settings.
     if not markers.time_tagged_for_deletion(live.tags):
         check_adoption_resets_no_setting(manager, live)
     return ResourcePlan(PlannedAction.ADOPT, live)
@@ -214,7 +214,7 @@ def _plan_rollback(manager: AnyResourceManager, live: LiveResource | None) -> Re
     if live is None and not manager.model.is_id(physical_id):
         return None
     live = live or describe_deleted_resource(manager, physical_id)
-    # Return to the original even if its replacement has ended, or CloudFormation would delete the original.
+    # Roll back to the original resource even if its replacement has ended, or CloudFormation would delete the original.
     if _is_a_replacement(manager, live) and (original := _find_replaced_resource(manager, live)):
         return ResourcePlan(PlannedAction.UPDATE_IN_PLACE, original)
     return ResourcePlan(
@@ -226,7 +226,7 @@ def _plan_rollback(manager: AnyResourceManager, live: LiveResource | None) -> Re
 
 
 def _check_replaced_resource_is_gone(manager: AnyResourceManager, failed: LiveResource) -> None:
-    """Refuse to create a third resource while the original of a failed replacement is still running."""
+    """Refuse to create another resource if an earlier replacement failed and the original is still running."""
     if original := _find_replaced_resource(manager, failed):
         raise TerminalError(
             f"an earlier deploy failed to replace {original.name} ({original.id}), and was not rolled back. That one "
@@ -253,7 +253,7 @@ def _is_a_replacement(manager: AnyResourceManager, live: LiveResource) -> bool:
 
 
 def _find_replaced_resource(manager: AnyResourceManager, successor: LiveResource) -> LiveResource | None:
-    """The resource that a finished replacement replaced. CloudFormation keeps that one until the update's clean-up."""
+    """Find the old resource that `successor` replaced. CloudFormation keeps it until the update's clean-up phase."""
 
     def fitting(candidates: Iterable[LiveResource]) -> list[LiveResource]:
         return [
@@ -266,7 +266,7 @@ def _find_replaced_resource(manager: AnyResourceManager, successor: LiveResource
             and manager.desired.declared_name in (None, live.name)
         ]
 
-    # The replacing request names the original. If its execution cannot be read, the Region is searched.
+    # The old resource's id comes from the Update that replaced it. Failing that, the whole Region is searched.
     named = [
         one
         for one in manager.run.checkpoint.history.resource_names_in_earlier_requests

@@ -90,7 +90,7 @@ def is_awaiting_deletion(manager: AnyResourceManager, live: LiveResource) -> boo
 def props_whose_old_resources_may_be_deleted(
     manager: AnyResourceManager, before: ResourceModel, after: ResourceModel
 ) -> list[str]:
-    """The props whose earlier values running work needs, and that CloudFormation may delete in its clean-up."""
+    """List the props whose old values, such as a role, running work still needs but CloudFormation may delete."""
     return [
         prop
         for prop, values in before.in_use_resources_dropped_by_update(after).items()

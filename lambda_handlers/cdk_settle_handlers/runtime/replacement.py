@@ -82,7 +82,7 @@ def check_replacement_is_allowed(manager: AnyResourceManager, live: LiveResource
         obstacle = f"two of one name cannot exist. Change {manager.model.name_field} as well, or remove it"
         raise _replacement_refused_error(manager, live, forcing, obstacle)
     if markers.is_tagged_as_adopted(live.tags) or (manager.previous and manager.previous.adopt):
-        # CloudFormation's Delete of the old resource would have `adopt` set, and so leave it running.
+        # Replacing an adopted resource is refused, since the old resource would be left running and never deleted.
         obstacle = "it is only adopted. Remove adopt in one deploy, and make this change in the next"
         raise _replacement_refused_error(manager, live, forcing, obstacle)
     if _is_replacement_explicitly_allowed(manager, live):

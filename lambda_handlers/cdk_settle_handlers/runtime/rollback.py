@@ -26,10 +26,10 @@ def record_for_rollback(
     before = request.previous if live.id == request.physical_id else None
     redeclared = set(_changed_field_and_tag_names(request.desired, before)) if before else set()
     subjects = {changed_field_or_tag_name(manager, change) for change in changes if not changes_marker_tag(change)}
-    # A prop that is newly declared as the resource already has it needs no write, but its rollback would make one.
+    # Record every changed prop, even if it already matches the live value, since a rollback would overwrite it.
     unnoted = (subjects | redeclared).difference(noted.written_field_and_tag_names or ())
     if any(change.field == STATUS_FIELD_NAME for change in changes):
-        unnoted &= redeclared  # A rollback must not put back what broke the resource.
+        unnoted &= redeclared  # A broken resource's values are not saved for the rollback to restore.
     noted.written_field_and_tag_names = sorted({*(noted.written_field_and_tag_names or ()), *unnoted})
     overwritten = _differing_live_values(manager, live, before, unnoted)
     noted.values_before_update |= encode_field_values(manager, overwritten)
@@ -46,15 +46,15 @@ def limit_rollback_to_updated_fields(manager: AnyResourceManager, live: LiveReso
         else (None, False)
     )
     if not request.previous or (update and update.history.executions_with_earlier_declarations):
-        return  # Several updates were left unfinished, and any field may have been written.
+        return  # After several failed updates any field may have changed, so the rollback is not limited.
     written = update.settings.written_field_and_tag_names if update else None
     if update and _update_wrote_nothing(update, live, has_ended=has_ended):
         settings.fields_and_tags_to_restore = []
     else:
-        # The update's last step may have written more than it saved.
+        # Also restore changed props that the update did not record, since it may have stopped before saving them.
         unnoted = set(_changed_field_and_tag_names(request.desired, request.previous)).difference(written or ())
         unwritten = _differing_live_values(manager, live, request.previous, unnoted)
-        # For a prop that the update removed, AWS reports a value of its own choice.
+        # Skip props that the update never wrote. A removed prop is still restored, since AWS reports a default for it.
         unnoted -= {
             name for name in unwritten if name != TAGS_FIELD_NAME and request.previous[name] not in (None, [], {})
         }

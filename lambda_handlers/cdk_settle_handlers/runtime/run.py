@@ -36,13 +36,13 @@ class ResourceRequest(Generic[M]):
     desired: M
     physical_id: str | None = None
     previous: M | None = None
-    """The previously deployed declaration tells which tags and groups the stack added."""
+    """The previously deployed properties, which show the tags and instance groups that the stack added."""
     failed_update_declarations: Sequence[M] = ()
-    """The declarations of updates since `previous` that failed without a rollback. Each may be partly applied."""
+    """The properties of the updates that failed without a rollback since `previous`. Each may be partly applied."""
     replacement_declaration: M | None = None
     """In the Delete of a replaced resource, the declaration of its replacement."""
     declared: M | None = None
-    """The stack's own declaration, if some values in `desired` were replaced with live ones."""
+    """The properties as the template declares them, set only if `desired` has some live values in their place."""
     retains_on_replacement: bool | None = None
     """Whether CloudFormation keeps the resource if it is replaced. None if the stack must be asked."""
 
@@ -69,12 +69,12 @@ class ResourceRequest(Generic[M]):
         return self.desired.name_to_create or self.owner.generated_name(self.id)
 
     def removable_tags(self, field: ResourceField[Tags], live: Tags) -> Collection[str]:
-        """The keys that an update removes unless it declares them: those declared earlier, or with prune_tags all."""
+        """Return the tag keys that an update may remove: those declared earlier, or all with `prune_tags`."""
         declared = dict.fromkeys(key for one in self.earlier_declarations for key in one[field.name])
         return live if self.desired.prune_tags else declared
 
     def desired_with_undeclared_values(self, current: M) -> M:
-        """The desired settings, with the current values of the fields that the stack has always left to AWS."""
+        """Return the desired settings, filling in the live value of each setting that the stack has never declared."""
         return keep_undeclared_live_values(self.desired, current, self.earlier_declarations)
 
     def created_resource_with_tags(self, tags: Tags) -> bool:
@@ -86,7 +86,7 @@ class StackQueries(Protocol):
     """The questions that a request needs to ask about CloudFormation stacks and their resources."""
 
     def find_resource_owner(self, physical_ids: tuple[str, ...], tags: Tags) -> ResourceOwner | None:
-        """The live stack resource that holds a resource with these ids and tags, if any."""
+        """Return the stack and logical id that currently manage the resource with these ids and tags, if any."""
 
     def is_request_current(self, request: ResourceRequest[Any], *, rolling_back: bool) -> bool:
         """Whether the deploy, or the rollback, that sent the request is still under way."""
@@ -100,10 +100,10 @@ class StackQueries(Protocol):
     def update_may_delete_resource(
         self, owner: ResourceOwner, given_up: Collection[str], successors: Collection[str]
     ) -> bool:
-        """Whether this update's clean-up may delete a native resource that a prop named, and no longer names."""
+        """Whether CloudFormation may delete a resource, such as a role, that this update stops referring to."""
 
     def other_stack_owning_resource(self, physical_id: str, stack_id: str) -> str | None:
-        """The name of the stack that holds a native resource, unless that has the same root as this stack."""
+        """Return the name of the stack that manages this physical id, or None if it shares this stack's root."""
 
     def retains_on_replacement(self, owner: ResourceOwner) -> bool:
         """Whether the resource's UpdateReplacePolicy retains it."""
@@ -137,7 +137,7 @@ class RequestContext(Generic[M]):
     clock: Callable[[], float]
     rate_limits: ServiceRateLimits
     count_running_requests: Callable[[], tuple[int, int]] | None = None
-    """Counts the stack's running requests: those that started before this one, and all."""
+    """A function that returns how many of the stack's running requests started before this request, and the total."""
     related_executions: RelatedExecutions | None = None
     is_deferred_delete: bool = False
     """Whether this execution deletes a replaced resource in the background, with no deploy waiting for it."""
@@ -177,7 +177,7 @@ class RequestContext(Generic[M]):
         return switch in self.request.latest_declaration.forbidden
 
     def add_user_notice(self, topic: UserNoticeKey, notice: str) -> bool:
-        """Add a notice to the answer. Returns False if the answer already has one on this topic."""
+        """Add a message for the user to the CloudFormation response. Return False if the topic already has one."""
         is_new = topic.text not in self.checkpoint.journal.user_messages_by_topic
         self.checkpoint.journal.user_messages_by_topic.setdefault(topic.text, notice)
         return is_new
@@ -190,7 +190,7 @@ class RequestContext(Generic[M]):
         return self.checkpoint.journal.occurrence_counts_by_key.get(event.text, 0)
 
     def resource_ids_recorded_in_checkpoint(self, event: JournalEventKey) -> set[str]:
-        """The subjects for which an event has been recorded. The event's text must end with its subject."""
+        """Return the resource ids for which the checkpoint records this event. The event's key must end with the id."""
         prefix = event.of("").text
         return {
             key.removeprefix(prefix)

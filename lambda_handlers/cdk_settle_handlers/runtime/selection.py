@@ -32,7 +32,7 @@ class SelectedChanges:
 
 
 def differences_from_declaration(manager: AnyResourceManager, live: LiveResource) -> list[FieldChange]:
-    """Everything that differs in place, tags and markers included, apart from what `ignore_changes` names."""
+    """List the settings and tags that differ from the template and can change in place, except ignored ones."""
     return [
         change
         for change in _setting_and_tag_differences(manager, live)
@@ -47,7 +47,10 @@ def select_changes_to_apply(
     confirmed: Collection[str] = (),
     among: Callable[[FieldChange], bool] = lambda _: True,
 ) -> SelectedChanges:
-    """Raise `TerminalError` for a refused change. `confirmed` has the paths of destructive changes a user approved."""
+    """Sort the changes into those to apply, delay or skip, and raise `TerminalError` if one is refused.
+
+    `confirmed` has the paths of the destructive changes that the user approved.
+    """
     selection = SelectedChanges()
     for change in _setting_and_tag_differences(manager, live):
         if _is_in_ignore_changes(manager, live, change) or not (
@@ -115,7 +118,7 @@ def changes_marker_tag(change: FieldChange) -> bool:
 def _setting_and_tag_differences(manager: AnyResourceManager, live: LiveResource) -> list[FieldChange]:
     desired, previous = manager.request.as_declared, manager.previous
     wanted = dict(manager.desired.tags)
-    # A rollback may keep a resource whose create-only settings differ, and must not tag it as matching.
+    # A rollback does not update the settings hash tag if the resource's create-only settings still differ.
     if not desired.matches_settings_hash_tag(live.tags) and not (
         manager.run.rolling_back and previous and previous.fields_forcing_replacement(desired)
     ):
@@ -141,6 +144,6 @@ def _may_rollback_apply_change(manager: AnyResourceManager, change: FieldChange)
         return True
     if changes_marker_tag(change):
         return bool(scope)
-    # Any other change, such as the repair of a resource that the update broke, follows from changed settings.
+    # A change that belongs to no field, such as a repair, is made only if the rollback restores some field.
     is_of_a_field = field_name_of_change(manager, change) in manager.model.fields
     return not is_of_a_field and any(name in manager.model.fields for name in scope)

@@ -27,10 +27,10 @@ MAX_CONSECUTIVE_CRASHES = 3
 MAX_FAILURE_CLEANUP_SECONDS = 100
 """How long a failed request may spend on starting to remove what it made."""
 LONG_RUNNING_POLL_SECONDS = 45
-"""The polling interval after the first hour. A poll takes 9 of 25,000 history events, which must last 12 hours."""
+"""The polling interval after the first hour, long enough that 12 hours fit Step Functions' 25,000 history events."""
 
 BACKGROUND_POLL_SECONDS = 300
-"""The polling interval of a background update, whose history events must last six days."""
+"""The polling interval of a background update, long enough that six days fit Step Functions' history limit."""
 
 RequestStepFunction = Callable[[AnyResourceManager], RequestPending | RequestSucceeded]
 
@@ -40,7 +40,7 @@ _FAILURE_CLEANUP_TIMER = JournalTimerKey("undo")
 def run_request_step(
     manager: AnyResourceManager, work: RequestStepFunction, *, deleting: bool = False
 ) -> RequestOutcome:
-    """Run `work` once, and turn its errors and the request's timeout into an outcome. A wait gets its delay here."""
+    """Run `work` once, and return success, failure or the delay until the next poll. Errors are caught here."""
     run, checkpoint = manager.run, manager.run.checkpoint
     checkpoint.faults.consecutive_crash_count = 0
     if deleting:
@@ -67,7 +67,7 @@ def outcome_after_crash(manager: AnyResourceManager, error: str) -> RequestOutco
     run, checkpoint = manager.run, manager.run.checkpoint
     checkpoint.faults.may_have_unrecorded_write = True
     checkpoint.faults.consecutive_crash_count += 1
-    # Pages that were listed before the crash lack anything that the crashed step created.
+    # Discard partly read listings, since they would miss any resource that the crashed invocation created.
     checkpoint.searches.interrupted_listings.clear()
     if (
         checkpoint.faults.consecutive_crash_count < MAX_CONSECUTIVE_CRASHES

@@ -44,7 +44,7 @@ def unsent_changes(manager: AnyResourceManager, changes: Sequence[FieldChange]) 
 def keep_live_values_of_skipped_changes(
     manager: AnyResourceManager, live: LiveResource, selection: SelectedChanges
 ) -> None:
-    """AWS overwrites some settings together, so those that are not to change must be sent as they are."""
+    """Keep the live values of skipped settings in the update call, since AWS overwrites some settings together."""
     kept = {change.field for change in (*selection.skipped_as_destructive, *selection.ignored_or_out_of_scope)}
     kept -= {TAGS_FIELD_NAME, *(change.field for change in (*selection.to_apply, *selection.waiting_for_idle_resource))}
     override_desired_values(manager, live_values_of_fields(manager, live, manager.desired, kept))
@@ -87,7 +87,7 @@ def _send_changes_to_aws(
             (change.checkpoint_key, manager.run.now) for change in covered
         )
 
-    # Tags go first, since a setting can end the resource. Tags are removed before any is added, to fit the limit.
+    # Tags change first, since a setting can terminate the resource. Removing tags first keeps within the tag limit.
     tag_changes = changes_to_fields(changes, TAGS_FIELD_NAME)
     write, remove_keys = tags_to_write_and_remove(tag_changes)
     if remove_keys:
@@ -126,7 +126,7 @@ def _wait_for_changes_to_take_effect(
             raise TerminalError(
                 f"{live}. {problem} Check that the value is supported here, and that nothing else sets it back."
             )
-        # AWS may be unable to unset what the update set, and then every attempt at the rollback would fail.
+        # A rollback only warns of a setting that AWS did not restore, since every retry would fail the same way.
         run.add_user_notice(
             _ROLLBACK_INCOMPLETE_NOTICE, f"The rollback could not undo everything on {live.name}. {problem}"
         )

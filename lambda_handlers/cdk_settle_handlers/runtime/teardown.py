@@ -68,7 +68,7 @@ def _remaining_tags_prove_ownership(manager: AnyResourceManager, live: LiveResou
         (markers.ADOPTED_RESOURCE_TAG_PREFIX, markers.ADOPTION_COMPLETE_TAG_PREFIX)
     ):
         return False
-    # Another stack could have reused the name, but not the id, nor a name that was generated for this owner.
+    # Trust only a unique id or a name generated for this stack, since another stack could reuse a chosen name.
     return not manager.model.aws_requires_unique_names or live.name == owner.generated_name(made_by)
 
 
@@ -140,7 +140,7 @@ def _clean_up_after_delete(manager: AnyResourceManager) -> RequestPending | None
 
 
 def _finish_deferred_deletes(manager: AnyResourceManager) -> RequestPending | None:
-    """When a construct is removed, also delete the replaced resources that await deletion, before their roles go."""
+    """When a construct is removed, delete its replaced resources too, before CloudFormation deletes their roles."""
     run = manager.run
     if (
         manager.request.replacement_declaration
@@ -217,7 +217,7 @@ def delete_resource_of_failed_request(manager: AnyResourceManager, live: LiveRes
         return PollAgain(str(live))
     request = manager.request
     if request.previous:
-        # After an Update the construct still exists, and so do the roles that running work needs.
+        # After a failed Update the IAM roles remain, so a busy new resource can be deleted later, once it is idle.
         if manager.run.rolling_back:
             manager = manager.for_request(
                 replace(request, desired=request.previous, replacement_declaration=request.desired)
@@ -230,7 +230,7 @@ def delete_resource_of_failed_request(manager: AnyResourceManager, live: LiveRes
 
 
 def wait_for_abandoned_resource_deletion(manager: AnyResourceManager) -> RequestPending | None:
-    """Wait until an abandoned request's resource is deleted. The saved id avoids another search."""
+    """Wait for the deletion of a resource whose create request CloudFormation has given up on."""
     searches = manager.run.checkpoint.searches
     live = manager.describe_one(searches.abandoned_resource_id) if searches.abandoned_resource_id else None
     if live and live.phase is LifecyclePhase.DELETING:
@@ -256,7 +256,7 @@ def delete_resources_of_abandoned_requests(
             remove_marker_tags(manager, live)
             manager.run.record_in_checkpoint(_ABANDONED_RESOURCE_UNTAGGED_EVENT.of(live.id))
     if manager.previous and manager.run.times_recorded_in_checkpoint(_ABANDONED_RESOURCE_DELETED_EVENT):
-        # CloudFormation never learnt of the abandoned resource, so it sends no Delete that would clean up.
+        # Clean up here, since CloudFormation never learned of the deleted resource and will send no Delete for it.
         return _clean_up_after_delete(manager.for_request(replace(manager.request, desired=manager.previous)))
     return None
 
@@ -272,7 +272,7 @@ def find_resources_of_abandoned_requests(manager: AnyResourceManager, request_id
 def _resources_created_by_requests(
     manager: AnyResourceManager, request_ids: Sequence[str], candidates: Iterable[LiveResource]
 ) -> list[LiveResource]:
-    """The candidates whose request tag names one of these requests. The owner alone would match retained ones too."""
+    """Return the candidate resources that are tagged with this owner and with one of these request ids."""
     return [
         live
         for live in candidates
