@@ -123,9 +123,8 @@ class ComputeEnvironmentManager(
         }
 
     def capacity_and_workloads(self, live: LiveResource) -> CapacityAndWorkloads:
-        from .activity import (
-            read_vcpus_and_jobs,
-        )  # This import is local, because no deploy needs the module and importing it would slow Lambda's cold start.
+        # This import is local, because no deploy needs the module and importing it would slow Lambda's cold start.
+        from .activity import read_vcpus_and_jobs
 
         return read_vcpus_and_jobs(self.run, live)
 

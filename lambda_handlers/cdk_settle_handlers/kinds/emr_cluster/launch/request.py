@@ -30,9 +30,8 @@ def build_run_job_flow_request(new: EmrClusterModel, passwords: Mapping[str, str
     for member, password in passwords.items():
         paths.set_at_path(request, f"KerberosAttributes.{member}", password)
     if new.primary_fleet:
-        from ..nodes import (
-            fleets,
-        )  # This import is local, so that a cluster without instance fleets has a shorter Lambda cold start.
+        # This import is local, so that a cluster without instance fleets has a shorter Lambda cold start.
+        from ..nodes import fleets
 
         nodes = INSTANCE_FLEETS_API_MAPPING, fleets.build_instance_fleet_configs(new, node_configurations)
     else:

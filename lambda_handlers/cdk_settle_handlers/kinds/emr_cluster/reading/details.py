@@ -80,9 +80,8 @@ class EmrClusterReader:
         try:
             yield from steps
         except Exception:
-            del self._steps[
-                states
-            ]  # The cached ListSteps generator is dropped after an error, or the next caller would see no more steps.
+            # The cached ListSteps generator is dropped after an error, or the next caller would see no more steps.
+            del self._steps[states]
             raise
 
     def find_instance_group(self, role: str, name: str = "") -> EmrApiObject | None:

@@ -117,9 +117,8 @@ def _explain_cluster_termination(details: EmrClusterReader) -> FailureDiagnosis:
     node = re.search(r"\bi-[0-9a-f]{8,17}\b", f"{' '.join(data.values())} {reason}")
     on_node = f" on node {node[0]}" if node else ""
     what = f"Bootstrap action {_format_bootstrap_action(details, int(number[0]))} failed{on_node}. {what}".rstrip()
-    if (
-        fix
-    ):  # The cause of the bootstrap failure is known and is not in the script, so the script's log is not mentioned.
+    # The cause of the bootstrap failure is known and is not in the script, so the script's log is not mentioned.
+    if fix:
         return FailureDiagnosis(what, fix, when=_cluster_or_step_end_time(cluster))
     if "LogUri" not in cluster:
         return FailureDiagnosis(what, _NO_LOG_URI_ADVICE, when=_cluster_or_step_end_time(cluster))
