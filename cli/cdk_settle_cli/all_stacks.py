@@ -64,14 +64,14 @@ def run_for_each_stack(
             outcome.account, outcome.region = account.id, account.region
             outcome.result = work(account, outcome)
         except (NoCredentialsError, ProfileNotFound, BrokenPipeError):
-            raise  # Every other stack would fail in the same way.
+            raise  # This error ends the whole run, since every other stack would fail in the same way.
         except Exception as error:
             outcome.error = format_error_message(error)
         yield outcome
 
 
 def raise_if_any_stack_failed(outcomes: Sequence[StackCommandResult[T]], done: str) -> None:
-    """`done` is the past participle for the message, such as "planned"."""
+    """Raise an error that names the failed stacks. `done` is a verb for the message, such as "planned"."""
     if failed := [one for one in outcomes if one.error]:
         first, *others = (one.stack_artifact.path for one in failed)
         more = f" Nor could {list_first_few(others)}." if others else ""

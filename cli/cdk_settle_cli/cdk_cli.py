@@ -27,7 +27,7 @@ class CdkCli:
 
     @contextmanager
     def cloud_assembly_folder(self, app: str | None, context: Sequence[str], *, keep: bool = False) -> Iterator[Path]:
-        """Yield the assembly's folder. Only `keep` writes to cdk.out, which a saved plan may refer to."""
+        """Yield the cloud assembly's folder. cdk.out is written only with `keep`, since a saved plan may use it."""
         if app and os.path.isdir(app):  # noqa: PTH112  (a long command makes Path.is_dir raise)
             if context:
                 raise CommandError(

@@ -112,7 +112,10 @@ def _check_no_stack_owns_resource(
 def _check_deletion_has_no_unapproved_effects(
     deletion: OrphanDeletionPlan, manager: AnyResourceManager, live: LiveResource
 ) -> None:
-    """Once the deletion has begun, tasks start and stop, so only new side effects that need --force stop it."""
+    """Stop the delete if it has side effects that the user was not shown.
+
+    Once the delete has begun, tasks start and stop, so only side effects that need --force stop it.
+    """
     has_begun = manager.run.times_recorded_in_checkpoint(_DELETE_STARTED_EVENT)
     unshown = {
         one: force

@@ -38,7 +38,7 @@ class OwningStackFinder:
         ):
             return owning_stack
         if tagged_stack and self._is_stack_being_deployed(tagged_stack):
-            # The resource may be new and not yet listed by the stack, or old and needed by a rollback.
+            # During a deploy the stack tag is trusted, since the stack may not list a new or replaced resource.
             return OwningStack(tagged_stack, live.tags.get(markers.LOGICAL_ID_TAG, ""))
         return (
             _find_stack_containing_resource(live, self._all_stacks)
@@ -84,7 +84,7 @@ class OwningStackFinder:
 
 def _find_stack_containing_resource(live: LiveResource, stacks: Iterable[DeployedStack]) -> OwningStack | None:
     model = next(kind.model for kind in KINDS.values() if kind.model.is_id(live.id))
-    # Compare the type too: a native physical id can be a name that a resource of another service also has.
+    # The type is compared too, since resources of different services can have the same name as physical id.
     types = (model.type_name, model.native_type_name)
     for stack in stacks:
         for physical_id in (live.id, live.name if model.native_physical_id_is_name else live.id):

@@ -60,7 +60,7 @@ class PlanCommand:
         if not (self._fail_on or self._as_markdown):
             return self._print_plan(self._plan_and_save(account, artifact, folder))
         if self._out:
-            # `apply` compares the file with a plan made without a CiCheckContext, so save such a plan.
+            # The saved plan is made separately, without the CI check's extras, since `apply` plans without them.
             self._plan_and_save(account, artifact, folder)
         outcome = StackCommandResult[DeployPlan](artifact, account.id, account.region)
         outcome.result = self._plan_stack_for_ci_check(account, outcome)

@@ -70,7 +70,7 @@ def format_plan_totals(outcomes: Sequence[StackCommandResult[DeployPlan]]) -> st
 def format_pass_or_fail_message(
     outcomes: Sequence[StackCommandResult[DeployPlan]], fail_on: FailOnOption, option: str
 ) -> str:
-    """`option` is the --fail-on option, formatted for the output."""
+    """Say whether the --fail-on check passes, and why. `option` is that option as the output shows it."""
     reasons = []
     if failing := sum(len(fail_on.failing_plan_entries(one.result)) for one in outcomes if one.result):
         reasons.append(f"{option} matches {format_count_with_noun(failing, 'change')}")

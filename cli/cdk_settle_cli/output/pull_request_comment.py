@@ -48,7 +48,7 @@ class _PullRequestCommentItem:
     section: _PlanCommentSection
     stack: str
     lines: Sequence[str]
-    """The first line is a summary, and the other lines are details that may be cut."""
+    """The lines of one entry in the pull request comment: a summary, and then details that may be cut."""
 
 
 class _InMemoryPrinter(ConsolePrinter):
@@ -138,7 +138,7 @@ def _format_plan_entry_lines(entry: PlanEntry) -> list[str]:
     printer = _InMemoryPrinter()
     plan_view.print_plan_entry(printer, entry)
     if (surplus := len(printer.lines) - _MAX_LINES_PER_ENTRY) > 1:
-        # The end of an entry says what is lost with the resource.
+        # A long plan entry is cut in the middle, since its end says what is lost with the resource.
         half = _MAX_LINES_PER_ENTRY // 2
         printer.lines[half:-half] = [f"{' ' * DETAIL_LINE_INDENT}[{surplus} lines cut]"]
     return printer.lines
@@ -151,7 +151,7 @@ def _format_wrapped_paragraph(text: str) -> str:
 
 
 def _render_markdown_sections(items: Sequence[_PullRequestCommentItem], detailed: int) -> Iterator[str]:
-    """Only the first `detailed` items keep their details."""
+    """Render the pull request comment's sections. Only the first `detailed` entries keep their details."""
     kept = [(item, item.lines if index < detailed else item.lines[:1]) for index, item in enumerate(items)]
     for section, members in groupby(kept, lambda pair: pair[0].section):
         is_folded = section is _PlanCommentSection.OTHER_CHANGES

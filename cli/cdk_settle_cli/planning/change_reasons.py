@@ -37,7 +37,7 @@ def describe_settings_applied_once_adopt_is_removed(manager: AnyResourceManager)
 def describe_changed_resource_references(
     fields: Iterable[ResourceField[Any]], properties: ValuesByName, changed_paths: Callable[[str], Sequence[str]]
 ) -> Iterator[str]:
-    """`changed_paths` gives a resource's changed properties, if the change may give it a new id or version."""
+    """Explain each change that comes from a referenced resource, whose changed properties `changed_paths` gives."""
     for one in fields:
         for name in dict.fromkeys(_referenced_logical_ids(properties.get(one.cfn_property_name))):
             if paths := changed_paths(name):

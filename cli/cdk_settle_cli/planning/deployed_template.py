@@ -66,7 +66,7 @@ class DeployedTemplate:
         return value
 
     def _record_values_resolved_by_cloudformation(self, stack: DeployedStack) -> None:
-        """Learn the values of placeholders from the stack's Metadata and outputs, which CloudFormation resolves."""
+        """Learn the deployed values of unevaluated expressions from the stack's resolved Metadata and outputs."""
         evaluate = self._make_expression_evaluator(self._placeholder_for_fn_get_stack_output).evaluate
         for name, declaration in stack.declarations.items():
             self._placeholder_values.record_actual_values(

@@ -32,7 +32,7 @@ class UnresolvedReference:
 
 
 class TemplateReferenceResolver(Protocol):
-    """Each method resolves a reference to a value, a placeholder, an unknown value or an `UnresolvedReference`."""
+    """Resolves a template's references. A result may be a value, a stand-in for one, or an `UnresolvedReference`."""
 
     def resolve_ref(self, name: str) -> Any: ...
 
@@ -54,7 +54,7 @@ class TemplateEvaluator:
         return None if value is _AWS_NO_VALUE else value
 
     def evaluate_named_condition(self, name: str | None) -> Any:
-        """Return True, False, a placeholder or UNKNOWN. With no condition name, return True."""
+        """Evaluate a template condition, which may stay unresolved until the deploy. With no name, return True."""
         return True if name is None else self._evaluate_condition({"Condition": name})
 
     def _evaluate(self, expression: Any) -> Any:
@@ -77,7 +77,8 @@ class TemplateEvaluator:
                     return self._evaluate(then if truth else otherwise)
                 certain = len(self.evaluation_errors)
                 branches = [self.evaluate(then), self.evaluate(otherwise)]
-                del self.evaluation_errors[certain:]  # The missing value may be in the branch that is not taken.
+                # Errors are not reported for an undecided Fn::If, since they may be in the branch that is not taken.
+                del self.evaluation_errors[certain:]
                 return _placeholder_for_intrinsic_call(function, [truth, *branches])
             case "Fn::Sub", str(text):
                 return self._evaluate_fn_sub(text, {})
@@ -166,7 +167,7 @@ class TemplateEvaluator:
 
 
 def _placeholder_for_intrinsic_call(function: object, argument: Any) -> Any:
-    """Represent a call that cannot be evaluated here by a placeholder, so that equal calls compare equal."""
+    """Represent an intrinsic function that cannot be evaluated by a string that is the same for equal calls."""
     return make_value_placeholder(function, argument) if is_fully_resolved(argument) else UNRESOLVED_VALUE
 
 

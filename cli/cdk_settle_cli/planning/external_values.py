@@ -46,7 +46,10 @@ class CrossStackValueReader:
         return _unresolved_if_deploy_removes_value(f"export {name}", planned[name])
 
     def stack_output(self, source: ValuesByName) -> Any:
-        """Only CloudFormation may assume a role that the source names, so such a value comes from an earlier plan."""
+        """Read another stack's output for Fn::GetStackOutput.
+
+        Only CloudFormation may assume the call's RoleArn, so such an output is unknown unless its stack was planned.
+        """
         region, stack, name = source.get("Region", self.account.region), source["StackName"], source["OutputName"]
         subject = f"output {name} of stack {stack} in {region}"
         if planned := self._values_of_planned_stack(source):

@@ -47,7 +47,7 @@ class FailOnOption:
         return f"--fail-on {','.join(self.actions)}"
 
     def failing_plan_entries(self, plan: DeployPlan) -> list[PlanEntry]:
-        """A refusal always fails the check. The provider's IAM policies never do, since they follow from the props."""
+        """The plan entries that fail --fail-on. A refusal always does, and the provider's IAM policies never do."""
         candidates = (entry for entry in plan.changes if not _is_provider_iam_policy(entry))
         return [
             one

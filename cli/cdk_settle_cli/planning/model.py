@@ -56,7 +56,7 @@ class DeployPlan:
     assembly: dict[str, str]
     """The digests of the stack's template, settings and assets."""
     observed: dict[str, dict[str, Any]]
-    """The state that the plan was made from, by stack name or resource address."""
+    """The live state that the plan was made from, by stack name or resource address."""
     changes: list[PlanEntry]
 
     @property

@@ -16,7 +16,7 @@ REMOVAL_POLICY_ATTRIBUTES = ("DeletionPolicy", "UpdateReplacePolicy")
 RETAINING_DELETION_POLICIES = ("Retain", "RetainExceptOnCreate")
 
 # CloudFormation's reference says that these properties change without replacement. Any other change may give a new id.
-# Without this table, a new stack tag would show "may replace" for each resource that uses the stack's network or roles.
+# Without this table of in-place properties, a new stack tag would show many resources as "may replace".
 _PROPERTIES_UPDATABLE_IN_PLACE = {
     r"AWS::(EC2::(VPC|Subnet|SecurityGroup|RouteTable|InternetGateway|NatGateway|EIP)|IAM::Role)": {"Tags"},
     r"AWS::(S3::Bucket|KMS::Key|Logs::LogGroup|Lambda::Function|StepFunctions::StateMachine)": {"Tags"},

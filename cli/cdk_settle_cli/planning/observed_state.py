@@ -1,4 +1,4 @@
-"""Records the state that a plan is made from. It has no timestamps, so a change that is undone leaves it equal."""
+"""Records the live state that a plan is based on, without timestamps, so that `apply` can detect changes."""
 
 from __future__ import annotations
 
@@ -48,7 +48,7 @@ def _capture_stack_state(stack: DeployedStack) -> StateAtPlanTime:
 
 
 def capture_cross_stack_values(read: Mapping[str, Any]) -> dict[str, StateAtPlanTime]:
-    """Record exports, outputs and SSM parameters, since a native resource's plan entry has no values."""
+    """Record a digest of each export, output and SSM parameter that the plan read, so that `apply` sees changes."""
     return {
         subject: {"state": "read", "value": sha256_of_json(value)}
         for subject, value in read.items()
@@ -64,7 +64,7 @@ def capture_resource_state(
     live = live or (drift.live if drift else None)
     state: StateAtPlanTime = {"state": "absent"}
     if live and live.exists:
-        # All steady states count as one, since a resource can switch between them as its work starts and ends.
+        # States such as RUNNING and WAITING are recorded as "steady", since switching between them is no change.
         state = {"id": live.id, "state": "steady" if live.phase is LifecyclePhase.STEADY else live.state}
         tags = {} if to_cfn_property_name("tags") in secret else live.tags
         state |= {f"tags.{key}": sha256_of_json(value) for key, value in tags.items() if not key.startswith("aws:")}

@@ -18,7 +18,7 @@ from .digests import sha256_of_json
 ID_GENERATED_BY_DEPLOY = UnresolvedValue()
 """A value that contains an id which this deploy generates. It is unknown, but differs from every existing value."""
 
-# These control characters delimit a placeholder, since no template contains them.
+# These control characters, which no template contains, enclose the text that stands for an unknown value.
 _PLACEHOLDER_START, _SECRET_FLAG, _PLACEHOLDER_END = "\x00", "\x01", "\x02"
 _PLACEHOLDER_PATTERN = re.compile(f"{_PLACEHOLDER_START}[^{_PLACEHOLDER_END}]*{_PLACEHOLDER_END}")
 
@@ -50,7 +50,7 @@ def _any_nested_string_contains(value: Any, text: str) -> bool:
 
 
 class PlaceholderValues:
-    """The actual values of placeholders, taken from Metadata and outputs, which CloudFormation returns resolved."""
+    """The deployed values of template expressions that cannot be evaluated locally, from Metadata and outputs."""
 
     def __init__(self) -> None:
         self._values: dict[str, Any] = {}
@@ -66,7 +66,7 @@ class PlaceholderValues:
             self._values[with_placeholders] = actual
 
     def substitute(self, value: Any) -> Any:
-        """Replace each placeholder with its value, or with UNKNOWN if that was not learnt."""
+        """Replace each unevaluated expression with its deployed value, or with UNKNOWN if that value is not known."""
         return map_scalars(value, self._substitute_in_scalar)
 
     def _substitute_in_scalar(self, leaf: Any) -> Any:

@@ -14,7 +14,7 @@ from . import exports
 
 @dataclass
 class PlannedStackValues:
-    """The values that one stack will provide. A value may be unknown, and is None if the deploy removes it."""
+    """The outputs, exports and SSM parameters that a stack will have after its deploy. None means removed."""
 
     deployed_outputs: dict[str, str]
     outputs: dict[str, Any] = field(default_factory=dict)
@@ -33,7 +33,8 @@ class PlannedStackValues:
     def record_ssm_parameter(self, before: ValuesByName, after: ValuesByName, value: Any) -> None:
         """`before` and `after` are the properties of an AWS::SSM::Parameter, or empty if it does not exist."""
         if "Name" in before and before["Name"] != after.get("Name"):
-            self.ssm_parameters.setdefault(before["Name"], UNRESOLVED_VALUE)  # The parameter may be retained.
+            # An SSM parameter that leaves the template may be retained, so its later value is unknown.
+            self.ssm_parameters.setdefault(before["Name"], UNRESOLVED_VALUE)
         if "Name" in after and any(before.get(key) != after.get(key) for key in ("Name", "Value")):
             self.ssm_parameters[after["Name"]] = value
 

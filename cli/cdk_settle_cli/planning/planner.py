@@ -41,7 +41,7 @@ def make_deploy_plan(account: Account, artifact: StackArtifact, check: CiCheckCo
     parameters = {**deployed_stack_parameters(deployed), **artifact.properties.get("parameters", {})}
     root = StackPlanner(context, deployed, artifact.template, "", parameters, {})
     entries = [*root.plan_entries(), *(_plan_stack_setting_changes(artifact, deployed) if deployed else [])]
-    # Only the root stack's missing values count: the same deploy may create what a nested stack reads.
+    # Only the root stack's evaluation errors fail the plan: the deploy may create what a nested stack reads.
     reasons = dict.fromkeys([*_reasons_stack_cannot_update(deployed), *root.evaluation_errors])
     stack_id = found.id if found else None
     entries += [

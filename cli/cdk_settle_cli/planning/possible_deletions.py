@@ -1,4 +1,4 @@
-"""Finds deletions that cannot be ruled out before the deploy. Only a plan made for a check lists them."""
+"""Finds deletions that cannot be ruled out before the deploy. Only a plan made for a CI check lists them."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from .removals import plan_resource_removal
 
 
 def deletions_if_condition_is_false(condition: str, removed: Sequence[PlanEntry]) -> list[PlanEntry]:
-    """`removed` has the plan entries that apply if the condition turns out to be false."""
+    """Mark the `removed` plan entries as possible deletions, since their condition is known only in the deploy."""
     return _mark_deletions_as_uncertain(
         removed, f"it goes if the condition {condition} is false, which is only known in the deploy."
     )

@@ -26,7 +26,7 @@ from .model import PlanAction, PlanEntry
 def plan_resource_removal(
     deployed: ResourceDrift, *, retained: bool, successor: ResourceModel | None = None, staying: Collection[str] = ()
 ) -> PlanEntry:
-    """`staying` has the physical ids of the stack's resources that use this resource and remain after the deploy."""
+    """Plan a resource's removal. `staying` has the physical ids of the remaining resources that use the resource."""
     manager = deployed.manager.for_request(replace(deployed.manager.request, replacement_declaration=successor))
     action, reason = _plan_action_for_delete_request(manager, deployed.live, retained)
     to_delete = [deployed.live] if action is PlanAction.DELETE and deployed.live else []

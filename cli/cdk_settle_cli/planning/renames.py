@@ -18,7 +18,7 @@ from .model import PlanAction, PlanEntry
 def add_hints_for_renamed_constructs(
     entries: Sequence[PlanEntry], added: Mapping[str, ValuesByName], removed: Sequence[ResourceDrift]
 ) -> list[PlanEntry]:
-    """`added` has the properties of the cdk-settle resources that are new to the stack, by address."""
+    """Point out likely construct renames. `added` has the properties of the stack's new resources, by address."""
     similarity = {
         (entry.address, index): sum(
             value == old.declaration.template_properties.get(key) for key, value in added[entry.address].items()
@@ -61,5 +61,5 @@ def add_hints_for_renamed_constructs(
 
 
 def _is_new_resource(entry: PlanEntry, added: Mapping[str, ValuesByName]) -> bool:
-    """A refused create counts as new too, since a create is refused while the old resource has the same name."""
+    """Whether the plan entry creates a resource. A create that is refused for a name conflict counts too."""
     return entry.address in added and entry.action in (PlanAction.CREATE, PlanAction.REFUSE_DEPLOY)

@@ -99,7 +99,7 @@ class ResourceChangePlanner:
 
     @property
     def _entries_for_resources_awaiting_deletion(self) -> list[PlanEntry]:
-        """Entries for replaced resources that await deletion and are not yet reported as drift."""
+        """The plan entries for replaced resources that await deletion and are not yet reported as drift."""
         if self.deployed_resource is None:
             return []
         recent = (
@@ -215,7 +215,7 @@ class ResourceChangePlanner:
             why = f"with this {', '.join(ending)}, {live.name} ends once it is idle."
             return self._make_plan_entry(PlanAction.DELETE, changed, reason=join_sentences(why, keys))
         if not self._changed_fields:
-            return None  # Only the `settle:reconcile` value has changed, so the plan shows only drift.
+            return None  # A change of only `settle:reconcile`, which forces an Update, is not listed.
         action = PlanAction.MAY_UPDATE if all(one.unknown for one in changed) else PlanAction.UPDATE
         return self._make_plan_entry(
             action, changed, reason="it has ended, and is not run again." if has_ended else keys
@@ -263,7 +263,7 @@ class ResourceChangePlanner:
         if not is_fully_resolved(self._new_properties) and isinstance(self._new_properties.adopt, str):
             live = runtime_plan.find_resource_to_adopt(reader, self._new_properties.adopt)
         before = values.fill_in_unknown_values(self._old_properties, reader, live) if self._old_properties else None
-        # The plan is the same for any new id, so a placeholder text is used.
+        # An id that the deploy will generate is replaced by a dummy string, since any new id gives the same plan.
         new_ids = {
             prop.name: values.with_unknown_values_as_text(self._new_properties[prop.name])
             for prop in self._properties_model.fields.values()
@@ -360,7 +360,8 @@ class ResourceChangePlanner:
         if prop.name == self._properties_model.name_field:
             return True
         if isinstance(value, UnresolvedValue) and isinstance(assumed[prop.name], Mapping | int):
-            return bool(prop.may_require_replacement)  # A mapping or a number may replace for only some values.
+            # For a mapping or a number, whether a change replaces the resource can depend on the new value.
+            return bool(prop.may_require_replacement)
         return prop in assumed.replace(**{prop.name: value}).fields_forcing_replacement(assumed)
 
     @property
@@ -430,7 +431,7 @@ def hide_secret_property_values(entry: PlanEntry, wire_names: Collection[str]) -
 
 
 def _plan_entry_for_drift(finding: DriftFinding, *, by_provider: bool = False) -> PlanEntry:
-    """The entry for drift. The provider can fix a resource with a dynamic reference, but the command cannot."""
+    """The plan entry for drift. Only the provider can fix drift of a resource that has a dynamic reference."""
     entry = PlanEntry(finding.address, finding.type, PlanAction.FIX_DRIFT, finding.id, finding.differences)
     if finding.is_fixable or (by_provider and finding.problem is DriftProblem.CHANGED):
         reason = "; ".join(finding.losses.values()) or None

@@ -69,7 +69,7 @@ def _properties_forcing_replacement(
         path = pointer.split("/")[2:]
         old, new = _value_at_schema_path(before, path), _value_at_schema_path(after, path)
         if unknowns := [unknown for _, unknown in changed_property_paths(old, new)]:
-            # Different placeholders may have the same value, and a new list item need not force a replacement.
+            # Replacement is uncertain if the values are unresolved and may be equal, or if a list only gains an item.
             differs = contains_id_generated_by_deploy(new) or not (
                 all(unknowns) or contains_placeholder([old, new]) or "*" in path
             )

@@ -93,7 +93,7 @@ class StackPlanner:
         parameters: ValuesByName,
         passed_before: ValuesByName,
     ) -> None:
-        """`parameters` are the new values. `passed_before` are the values in the parent's deployed template."""
+        """`parameters` are the stack's new parameter values, and `passed_before` are those of the last deploy."""
         self._context, self._deployed, self._template, self._prefix = context, deployed, template, prefix
         self._old_resources = deployed.resources if deployed else {}
         self._resource_plans: dict[str, _ResourceChangePlan | None] = {}
@@ -341,10 +341,10 @@ class StackPlanner:
         return replace(entry, reason=change_reasons.join_sentences(*found, entry.reason))
 
     def _resolved_properties_changed(self, name: str, drift: ResourceDrift) -> bool:
-        """Compare with the resolved Metadata, since GetTemplate lacks Fn::GetStackOutput values and non-ASCII text."""
+        """Whether the properties differ from the deployed ones in Metadata, which is more exact than GetTemplate."""
         spec = declared_properties_in_metadata(self._resources_in_new_template[name])
-        # AWS does not say when it resolves Metadata. If it does so on each read, only the live resource shows that the
-        # output has changed.
+        # CloudFormation may resolve Metadata anew on each read, which would hide a changed Fn::GetStackOutput value.
+        # So drift in a create-only property also counts as a change.
         if FN_GET_STACK_OUTPUT in json.dumps(spec) and any(
             one.problem is DriftProblem.CREATE_ONLY for one in drift.findings
         ):
@@ -354,7 +354,7 @@ class StackPlanner:
 
     @staticmethod
     def _resource_id_attributes(drift: ResourceDrift) -> list[str | None]:
-        """The attributes that no two resources share."""
+        """The names of the attributes that identify a resource uniquely, such as its ARN."""
         endings = ("Arn", "Id", "Name") if drift.manager.model.aws_requires_unique_names else ("Arn", "Id")
         attributes = drift.manager.attributes(drift.live) if drift.live else {}
         return [None, *(attribute for attribute in attributes if attribute.endswith(endings))]

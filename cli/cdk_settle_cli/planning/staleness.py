@@ -22,7 +22,7 @@ def describe_changes_since_saved_plan(approved: DeployPlan, current: DeployPlan)
             describe_changed_values(f"stack {approved.stack}", {"id": approved.stack_id}, {"id": current.stack_id})
         )
     found = list(describe_changed_values("the assembly", approved.assembly, current.assembly))
-    # A subject that only one plan has is already explained by a difference in the assembly or the stack.
+    # A stack or resource that only one plan has is skipped, since another reported difference explains it.
     for subject in (one for one in approved.observed if one in current.observed):
         found += _describe_state_changes(subject, approved.observed[subject], current.observed[subject])
     named = {line.partition(": ")[0] for line in found}

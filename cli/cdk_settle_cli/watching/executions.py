@@ -1,4 +1,4 @@
-"""Reads what the provider is doing from the checkpoints of its running Step Functions executions."""
+"""Reads the progress of custom resource requests from the provider's running Step Functions executions."""
 
 from __future__ import annotations
 

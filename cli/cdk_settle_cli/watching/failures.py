@@ -48,7 +48,7 @@ def _failures_in_stack_events(history: StackHistory) -> Iterator[ResourceFailure
 def _failed_resource_and_reason(
     event: StackResourceState, resources: dict[str, StackResourceState]
 ) -> tuple[StackResourceState, str]:
-    """Find the resource that failed. A helper resource that extends a wait names the awaited resource instead."""
+    """Find the resource that failed, and why. A helper that only extends a timeout names that resource in its error."""
     answer = _CUSTOM_RESOURCE_FAILURE_PATTERN.fullmatch(event.reason)
     reason = answer[1] if answer else event.reason
     named, _, rest = reason.partition(": ")

@@ -32,7 +32,7 @@ class LineByLineProgressOutput:
         self._terminal, self._clock = terminal, clock
         self._last_printed: dict[tuple[str, Hashable], str] = {}
         self._snapshot_for_timing: StackSnapshot | None = None
-        """The latest snapshot, from which the elapsed time is taken. It is None until an operation is in progress."""
+        """The latest snapshot of the stack, which gives the elapsed time. It is None until a stack operation begins."""
 
     def show_stack_snapshot(self, snapshot: StackSnapshot) -> None:
         self._snapshot_for_timing = snapshot if snapshot.is_busy or self._snapshot_for_timing else None
@@ -82,7 +82,7 @@ def _progress_lines_for_snapshot(snapshot: StackSnapshot) -> Iterator[_ProgressL
         )
     for failure in snapshot.failures:
         if snapshot.is_busy and not failure.status:
-            continue  # A stack event may soon report the same failure.
+            continue  # The failure is not printed yet, since a stack event may soon report it too.
         text = f"{failure.address}  {failure.status or 'FAILED'}: {failure.reason}"
         yield _ProgressLine("failure", (snapshot.stack_id, failure), text, dataclass_to_json(failure))
     for read_failure in snapshot.read_failures:

@@ -26,7 +26,7 @@ class LogTail:
     log: str
     lines: list[str] = field(default_factory=list)
     problem: str | None = None
-    """Why the lines are missing, or are not the end of the log."""
+    """Why the log could not be read, or why the lines that were read are not the end of the log."""
 
 
 def read_s3_log_tail(account: Account, uri: str, type_name: str) -> LogTail:

@@ -27,14 +27,14 @@ _FAILED_CREATE_STATUSES = ("ROLLBACK_COMPLETE", "ROLLBACK_FAILED")
 class DeployWatchResult:
     snapshot: StackSnapshot
     was_operation_seen: bool
-    """False if no operation began in time, in which case the snapshot shows an earlier operation."""
+    """Whether a stack operation began in time. If none did, the snapshot shows an earlier operation."""
 
 
 class DeployProgressOutput(Protocol):
     def show_stack_snapshot(self, snapshot: StackSnapshot) -> None: ...
 
     def show_notice(self, notice: str) -> None:
-        """Show a notice until the next snapshot."""
+        """Show a message to the user until the stack's status is next displayed."""
 
 
 class StackPoller:
@@ -109,7 +109,7 @@ class StackPoller:
         return self._builder
 
     def _describe_stack(self, name_or_id: str) -> StackDescription | None:
-        """An outage is waited out only after the first snapshot. Before that, a wrong setting is more likely."""
+        """Describe the stack. An outage is waited out only after a first success, which rules out bad settings."""
         stacks = self._stacks_during_outage if self._builder else self._account.stacks
         return stacks.describe(name_or_id, include_deleted=True)
 

@@ -54,12 +54,12 @@ class ResourcePollResult:
     capacity_and_workloads: CapacityAndWorkloads = field(default_factory=CapacityAndWorkloads)
     failure: ResourceFailure | None = None
     failure_advice: str = ""
-    """The part of the failure's reason that a stack event would repeat word for word."""
+    """The advice in the failure's message, which a CloudFormation stack event would repeat word for word."""
     read_failures: list[StatusReadFailure] = field(default_factory=list)
 
 
 class ResourceStatePoller:
-    """Keeps the latest reading of each resource. Each is read by its id, so the Region is never listed."""
+    """Polls each resource's state and keeps the latest result. Resources are read by id, and never listed."""
 
     def __init__(self, account: Account) -> None:
         self._account = account
@@ -69,7 +69,7 @@ class ResourceStatePoller:
         self._declarations: dict[CustomResourceInStack, ResourceModel | None] = {}
 
     def latest_result_for(self, target: ResourceToPoll) -> ResourcePollResult | None:
-        """The latest reading, or None if there is none or it was taken during a request that has since ended."""
+        """The resource's last polled state, or None if there is none or a deploy has since made it outdated."""
         reading = self._latest.get(target.resource.stack_and_logical_id)
         if reading and (
             reading.polled_resource == target
@@ -79,7 +79,7 @@ class ResourceStatePoller:
         return None
 
     def poll_due_resources(self, subjects: Sequence[ResourceToPoll], seconds: float) -> None:
-        """Read the resources that are due, oldest reading first. Each type has its own time budget of `seconds`."""
+        """Poll the resources that are due, least recently polled first, for up to `seconds` per resource type."""
         queues = defaultdict(list)
         for target in sorted(subjects, key=lambda one: (not one.has_request_in_progress, self._next_poll_time(one))):
             if self._next_poll_time(target) <= self._account.clock():
@@ -114,7 +114,7 @@ class ResourceStatePoller:
         if live and live.exists and isinstance(manager, ReportsCapacityAndWorkloads):
             with catch_and_record_read_failure(reading.read_failures, "the capacity and running work", address):
                 reading.capacity_and_workloads = manager.capacity_and_workloads(live)
-        # During a request, its checkpoint and then its response report any failure.
+        # A resource that is being deployed is not diagnosed here, since the provider reports any failure itself.
         if live and not target.has_request_in_progress:
             with catch_and_record_read_failure(reading.read_failures, "the diagnosis", address):
                 self._record_failure_reason(reading, manager, live)

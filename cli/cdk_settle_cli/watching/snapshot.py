@@ -54,7 +54,7 @@ class ResourceFailure:
 
 @dataclass(frozen=True)
 class StatusReadFailure:
-    """A part of the snapshot that could not be read."""
+    """A part of the stack's status that could not be read from AWS."""
 
     what: str
     subjects: Sequence[str]

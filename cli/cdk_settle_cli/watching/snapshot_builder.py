@@ -22,7 +22,7 @@ from .stack_history import CustomResourceInStack, StackHistory, is_handled_by_pr
 
 
 class StackSnapshotBuilder:
-    """Builds snapshots of one stack. It caches what it has read, so that later snapshots need few calls."""
+    """Reads the current status of one stack and its resources. Results are cached, so later reads need few calls."""
 
     def __init__(self, account: Account, stack_id: str) -> None:
         self._account = account
@@ -34,7 +34,7 @@ class StackSnapshotBuilder:
         """The ids of the stacks that had no running Step Functions execution at the last snapshot."""
 
     def take_snapshot(self, stack: StackDescription, seconds: float = math.inf) -> StackSnapshot:
-        """A resource that cannot be read within these seconds keeps its last reading, and is read first next time."""
+        """Read the stack's status. A resource that is not read in time keeps its last known state."""
         self.history.refresh()
         histories = list(self.history.with_nested_stacks())
         read_failures = [read_failure for history in histories for read_failure in history.read_failures]
@@ -72,7 +72,7 @@ class StackSnapshotBuilder:
         )
 
     def add_warnings_for_unread_resources(self, snapshot: StackSnapshot) -> StackSnapshot:
-        """Add a read failure for the resources that were not read in time for the final snapshot."""
+        """Add a warning for the resources whose state was not read in time for the final report."""
         subjects = (
             self._resource_to_poll(resource)
             for history in self.history.with_nested_stacks()

@@ -48,7 +48,7 @@ class StackHistory:
         self.status_before: str | None = None
         """The stack's status before this operation."""
         self._events: list[StackResourceState] = []
-        """The newest event comes first, as CloudFormation lists them."""
+        """The stack's events, newest first, as CloudFormation lists them."""
         self._listed: dict[str, StackResourceState] = {}
         self._children: dict[str, StackHistory] = {}
         self._has_been_read = False

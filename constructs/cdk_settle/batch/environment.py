@@ -121,7 +121,8 @@ class BatchEnvironment(CustomResourceConstruct):
         ):
             values["kept_while_adopted"] = [prop for prop in made if prop in values or prop == "service_role"]
         self._create_custom_resource(service_role=service_role and service_role.role_arn, **values)
-        # The tags are final only after aspects. These grants reserve their room while aspects can visit a new policy.
+        # The ECS cluster's tagging permissions are added now with a dummy tag, so that aspects can visit their
+        # policy. They are rewritten once the tags are final.
         self._allow_tagging_ecs_cluster(self._properties_model.encode({**self._values, "tags": {"placeholder": ""}}))
 
     def _grant_provider_permissions_prop_needs(self, field: str, value: Any) -> None:
@@ -145,7 +146,7 @@ class BatchEnvironment(CustomResourceConstruct):
             self._policy_to_recreate_service_role.resource.cfn_options.condition = self._resource.cfn_options.condition
 
     def _allow_tagging_ecs_cluster(self, properties: ValuesByName) -> None:
-        """Replace the grants of an earlier call with those for the given properties."""
+        """Let the provider tag the environment's ECS cluster. The permissions replace those of any earlier call."""
         model = self._properties_model
         if model.eks_cluster.cfn_property_name in properties:
             return  # Batch creates no ECS cluster for an environment on EKS.
@@ -153,7 +154,7 @@ class BatchEnvironment(CustomResourceConstruct):
             replace_tokens_with_unknown(properties.get(field.cfn_property_name))
             for field in (model.compute_environment_name, model.tags, model.ignore_changes)
         )
-        # A prop in ignore_changes keeps its live value, which synth does not know.
+        # A name or tags listed in ignore_changes keep their live values, so they are treated as unknown.
         is_plain_list = isinstance(ignored, list | tuple | None) and is_fully_resolved(ignored)
         ignored = ignored or [] if is_plain_list else [model.name_field, "tags"]
         is_name_known = isinstance(name, str) and model.name_field not in ignored

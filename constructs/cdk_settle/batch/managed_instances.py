@@ -159,8 +159,8 @@ class BatchManagedInstancesEnvironment(BatchEnvironmentWithInstances, BatchEnvir
         # AWS's managed policy lets the infrastructure role pass only roles named ecsInstanceRole*.
         self._instance_role.grant_pass_role(role)
         self._infrastructure_role = role
-        # The grant is needed even without capacity_tags, since the policy changes before the update that removes the
-        # last tag.
+        # The permission to set tags is granted even without capacity_tags, since the policy is updated before
+        # the last tag is removed.
         self._grant_to_provider(grants.allow_setting_capacity_tags(self._provider.scope))
         network = self._subnet_and_security_group_properties(vpc, vpc_subnets, security_groups)
         self._create_environment_resource(

@@ -19,9 +19,9 @@ from cdk_settle_handlers.drift_check import protocol
 
 _MINUTES_PER_DAY = 1440
 _DRIFT_CHECK_GRACE_MINUTES = protocol.LAMBDA_TIMEOUT // 60 + 5
-"""How many minutes late a heartbeat may be.
+"""How many minutes late a drift check may report that it ran.
 
-EventBridge Scheduler is precise to a minute, and a check publishes its heartbeat when it ends.
+EventBridge Scheduler is precise to a minute, and a check publishes its metric only when it ends.
 """
 MAX_DRIFT_CHECK_INTERVAL_MINUTES = 7 * _MINUTES_PER_DAY - _DRIFT_CHECK_GRACE_MINUTES
 """The longest allowed interval between checks. A CloudWatch alarm can evaluate at most seven days."""

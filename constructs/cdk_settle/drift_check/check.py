@@ -114,7 +114,7 @@ class DriftCheck(LambdaConstruct):
         )
         # Under Role.customize_roles the role has no resource, and CDK reports what is added to it.
         self._policy = iam.Policy(self, "Policy", roles=[self._role]) if self._role.node.default_child else self._role
-        # A new or shortened alarm would go off until the first check, so this resource publishes a heartbeat first.
+        # This resource publishes the "check ran" metric once, or the overdue alarm would fire until the first check.
         started = CustomResource(
             self,
             "FirstHeartbeat",
@@ -229,7 +229,7 @@ class DriftCheck(LambdaConstruct):
 
 
 def _max_length_placeholder_for_token(token: re.Match[str]) -> str:
-    """Placeholder text of a token's greatest deployed length.
+    """Dummy text as long as a token's longest deployed value, for estimating sizes.
 
     Apart from partition, Region and account, nearly all tokens are stack ids.
     """

@@ -1,4 +1,4 @@
-"""Finds the resources and nested stacks that a DriftCheck covers, and the grants that the check needs for them."""
+"""Finds the resources and nested stacks that a DriftCheck covers, and the IAM permissions to read them."""
 
 from __future__ import annotations
 
@@ -61,7 +61,7 @@ class DriftCheckTargets:
 
 
 def _merge_iam_grants(writes: Sequence[IamAllowStatement]) -> IamAllowStatement:
-    """Merge grants that share a condition into one statement, since the condition lists every stack and is long."""
+    """Merge IAM statements that share a condition, since the condition lists every stack and is long."""
     actions = [action for grant in writes for action in grant.actions]
     return IamAllowStatement(actions, [arn for grant in writes for arn in grant.resources], writes[0].condition)
 

@@ -205,7 +205,7 @@ class EcsClusterWithCapacity(EcsClusterBase):
         self._reject_capacity_provider_reference_cycles()
         provider.bind(cast(ecs.ICluster, self))
         if self._vpc is not None:
-            # The provider's instances need the VPC's routes to ECS until they have left the cluster.
+            # The capacity provider's instances need the VPC's routes to ECS until they have left the cluster.
             resource.node.add_dependency(self._vpc)
 
     def add_default_capacity_provider_strategy(self, strategy: Sequence[ecs.CapacityProviderStrategy]) -> None:

@@ -20,7 +20,7 @@ _ARNS_IN_USE_CONSTRUCT_ID = "EarlierAccess"
 
 
 class InstanceRoleGrants:
-    """Collects the grants to the instance role that one cluster's props cause."""
+    """Collects the IAM permissions that an EMR cluster's props require in the cluster's instance role."""
 
     def __init__(self, role: iam.IRole) -> None:
         self.role = role
@@ -41,7 +41,7 @@ class InstanceRoleGrants:
         return True
 
     def keep_while_replaced_clusters_run(self, cluster: CustomResourceConstruct) -> None:
-        """Keep the role's earlier grants while replaced clusters still run.
+        """Keep the instance role's earlier permissions while replaced clusters still run.
 
         A role in another stack, or an immutable role, is skipped.
         """
@@ -74,7 +74,7 @@ class _ArnsInUseByRunningClustersResource(CfnResource):
             type=protocol.ARNS_IN_USE_RESOURCE_TYPE,
             properties=properties,
         )
-        # The resource creates nothing in AWS. If an upgrade rolls back, the older function could not handle its Delete.
+        # Retaining skips this resource's Delete, which the older Lambda code could not handle in a rollback.
         self.apply_removal_policy(RemovalPolicy.RETAIN)
         self.node.add_dependency(provider.waiter_policy)
         self._lists: dict[str, list[str]] = {}

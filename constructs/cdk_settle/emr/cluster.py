@@ -416,7 +416,7 @@ class EmrCluster(EmrClusterBase):
         check_release_has_applications(self, release_label, applications)
         if isinstance(applications, list | tuple) and "amazoncloudwatchagent" in map(str.lower, applications):
             self._nag_suppressions = [*self._nag_suppressions, nag.CLOUDWATCH_AGENT_NAG_SUPPRESSION]
-            # This action does not support resource-level permissions.
+            # This IAM action does not support resource-level permissions, so its resource is "*".
             iam.Grant.add_to_principal(
                 grantee=self._instance_role, actions=["cloudwatch:PutMetricData"], resource_arns=["*"]
             )
@@ -480,7 +480,7 @@ class EmrCluster(EmrClusterBase):
         roles.tag_network_for_emr_managed_policy(self._network, additional_groups)
         self._is_granted_by_arn = not service_role and self._removal_policy not in (None, RemovalPolicy.DESTROY)
         self._service_role = service_role or roles.make_service_role(self)
-        # The owner of an imported role, or of a role in another stack, has to add these permissions.
+        # The service role gets extra permissions only if this stack declares it. Otherwise its owner must add them.
         if is_declared_in_cluster_stack(self, self._service_role):
             roles.add_service_role_permissions(
                 self,

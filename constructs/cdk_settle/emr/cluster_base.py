@@ -41,7 +41,7 @@ class EmrClusterBase(IEmrCluster, CustomResourceConstruct):
     _instance_profile: iam.IInstanceProfile
     _auto_scaling_role: iam.IRole | None
     _roles_the_cluster_depends_on: dict[str, iam.IRole]
-    """The roles that the cluster depends on, keyed by the id of the policy that gets their grants on the cluster."""
+    """The roles that the cluster depends on, keyed by the id of the policy for their access to the cluster."""
 
     @property
     def cluster_id(self) -> str:

@@ -33,8 +33,8 @@ class EmrScriptUploader:
         self._uploaded: dict[Path, str] = {}
 
     def convert_bootstrap_actions(self, actions: Sequence[EmrBootstrapAction]) -> list[dict[str, Any]]:
-        # Scripts are uploaded first, since a file that is also an argument is uploaded only once and must be cleaned as
-        # a script.
+        # Scripts are uploaded before arguments: a file that is both is uploaded once, and needs a script's
+        # line endings.
         scripts = [
             self._upload_and_allow_read(
                 parse_local_path_or_uri(one.script, f"bootstrap_actions[{index}].script"), one.name, is_script=True
@@ -74,7 +74,7 @@ class EmrScriptUploader:
 
     def _upload_local_files_in_args(self, work: EmrStep | EmrBootstrapAction) -> Any:
         if not isinstance(work.args, list | tuple):
-            return work.args  # The model reports the invalid value.
+            return work.args  # Later validation reports `args` that is not a list.
         return [
             self._upload_and_allow_read(arg, work.name) if isinstance(arg, Path | StepFileUri) else arg
             for arg in work.args

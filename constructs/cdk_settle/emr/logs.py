@@ -119,7 +119,7 @@ class EmrLogPermissions:
         )
         self._grant_to_instance_role(
             ["logs:DescribeLogGroups"], "*"
-        )  # This action does not support resource-level permissions.
+        )  # This IAM action does not support resource-level permissions, so its resource is "*".
         if key:
             _check_is_kms_key(key, f"{prop}.encryption_key")
             key.add_to_resource_policy(key_policy_statement_for_log_groups(self._cluster._provider.scope))

@@ -49,7 +49,7 @@ CLOUDWATCH_AGENT_NAG_SUPPRESSION = NagSuppression(
 
 
 def s3_log_folder_nag_suppression(folder: str) -> NagSuppression:
-    """The app's own grants are in the same policy, so the reason matches this S3 folder only."""
+    """The cdk-nag suppression for the S3 log folder's wildcard. It does not match the app's own permissions."""
     pattern = ".+".join(map(re.escape, CDK_STRING_TOKEN_PATTERN.split(folder)))
     return NagSuppression(
         _INSTANCE_ROLE_POLICY_CONSTRUCT_PATH, rf"IAM5.*:s3:::{pattern}\]", "The nodes name their log files"
@@ -69,7 +69,7 @@ def _predicate_encryption_is_enabled(flag: str, provider_path: str) -> Callable[
 
 
 def _find_emr_security_configuration(properties: ValuesByName, stack: Stack) -> dict[str, Any]:
-    """As for a native cluster, the rules can read a security configuration only if the same stack creates it."""
+    """Find the cluster's security configuration for cdk-nag, which can read it only if the same stack creates it."""
     from aws_cdk import aws_emr as emr  # The module is slow to import, and only cdk-nag needs it.
 
     name = properties.get(EmrClusterModel.security_configuration.cfn_property_name)

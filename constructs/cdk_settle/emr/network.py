@@ -79,7 +79,7 @@ def build_cluster_network(
             "primary_security_group and core_security_group must be given together, and with them any "
             "service_access_security_group: give them all, or none"
         )
-    # If the construct created the missing group, EMR would add a rule to the user's groups that blocks deleting it.
+    # All security groups or none must be given: EMR's rules in the user's groups would block deleting a created group.
     if is_private and not (service_access or pending):
         raise cluster._props_error(
             "primary_security_group and core_security_group are given for a private subnet, where EMR also "

@@ -42,7 +42,7 @@ def _convert_instance_type(instance_type: Any, _prop: str) -> Any:
 
 
 def _convert_bid_price(price: Any, _prop: str) -> Any:
-    if price == "OnDemandPrice":  # The AWS CLI uses this word for the default price.
+    if price == "OnDemandPrice":  # The AWS CLI uses this word for the default Spot bid, which is the On-Demand price.
         return None
     return str(price) if isinstance(price, int | float) else price
 

@@ -65,7 +65,7 @@ def add_timeout_continuation_resources(
 
 
 def make_dependants_wait_until_ready(stack: Stack, resources: Mapping[str, CustomResourceConstructProtocol]) -> None:
-    """Make whatever uses a resource depend on its last continuation. Other stacks wait for this whole stack anyway."""
+    """Make a resource's dependants also depend on the last of the helper resources that extend its timeout."""
     if not (continued := {id: one for id, one in resources.items() if one._timeout_continuation_resources}):
         return
     for resource in continued.values():
@@ -91,7 +91,7 @@ def _depend_on_timeout_continuations(
         resource = continued[logical_id]
         condition, last = resource._resource.cfn_options.condition, resource._timeout_continuation_resources[-1]
         if condition and dependant.cfn_options.condition is not condition:
-            # DependsOn cannot be conditional, and a reference in the metadata has the same effect.
+            # DependsOn cannot be conditional, so a conditional Ref in Metadata creates the dependency instead.
             dependant.add_metadata(
                 _DEPENDENCY_METADATA_KEY_PREFIX + logical_id,
                 [wrap_list_item_in_fn_if(resource._cfn_condition_id, last.ref)],

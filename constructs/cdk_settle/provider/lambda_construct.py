@@ -149,7 +149,7 @@ class LambdaConstruct(Construct):
         add_synth_validation(self, lambda: [problem])
 
     def _grant_to_function_role(self, grant: IamAllowStatement) -> None:
-        """Add a grant to the role's default policy.
+        """Add a statement to the default policy of the Lambda function's role.
 
         The function depends on that policy, and Lambda checks these permissions when the function is deployed.
         """
@@ -158,7 +158,7 @@ class LambdaConstruct(Construct):
             self._role.add_to_principal_policy(*policy_statements([grant]))
 
     def _vpc_reachability_errors(self, grants: Collection[IamAllowStatement]) -> Iterator[str]:
-        """Report why a function in a VPC could not reach the AWS services that its grants name."""
+        """Report why a Lambda function in a VPC could not reach the AWS services that its IAM policy names."""
         if (self._vpc_config or self._is_in_vpc_by_injector) and not (
             self._provider_settings and self._provider_settings.check_network is False
         ):

@@ -43,7 +43,7 @@ class CustomResourceConstructProtocol(Protocol):
 
     @property
     def _can_rename_duplicate_retained_resource(self) -> bool:
-        """Whether adding this construct while a retained one is removed should be checked as an accidental rename."""
+        """Whether renaming the construct could leave a retained resource running beside a new one of the same name."""
 
     @property
     def _template_properties(self) -> ValuesByName:

@@ -33,7 +33,7 @@ class ProviderRolePolicy(Construct):
         super().__init__(provider, f"{name}Policy")
         self._name, self._role_name = name, role_name
         self._grants: dict[str, PolicyGrant] = {}
-        """The key is the grant's repr, since a grant cannot be hashed."""
+        """The policy's statements are keyed by their repr, since a statement cannot be hashed."""
         self.resource: iam.CfnPolicy | iam.CfnManagedPolicy | None = None
         self.create_cfn_policy(is_managed=is_managed)
 
@@ -76,14 +76,14 @@ class ProviderRolePolicy(Construct):
         self.set_policy_document(self.grants)
 
     def remove_grants(self, grants: Sequence[IamAllowStatement], required_by: CustomResourceConstructProtocol) -> None:
-        """Undo `add_grants`. A grant stays while another resource requires it."""
+        """Remove a resource's IAM statements from the policy, except those that another resource also requires."""
         for key in map(repr, grants):
             self._grants[key].required_by.remove(required_by)
             if not self._grants[key].required_by:
                 del self._grants[key]
 
     def grants_per_cfn_condition(self) -> list[PolicyGrant]:
-        """The grants, each repeated for every CloudFormation condition among the resources that require the grant."""
+        """The policy's statements, each repeated for every CloudFormation condition of the resources that need it."""
         return [
             replace(one, cfn_condition_id=condition)
             for one in self.grants
@@ -112,7 +112,7 @@ class ProviderRolePolicies:
         self._policies: dict[str, ProviderRolePolicy] = {}
         self._overflow_policies: dict[str, ProviderRolePolicy] = {}
         self._dedicated: dict[str, tuple[str, str]] = {}
-        """Maps the name of each policy that serves one resource to that resource's noun and the prop that needs it."""
+        """Maps the name of each single-resource IAM policy to the resource type's name and the prop it serves."""
 
     @property
     def are_written_to_template(self) -> bool:
@@ -123,7 +123,7 @@ class ProviderRolePolicies:
         return [one.grant for policy in self._policies.values() for one in policy.grants]
 
     def policy_for_resource_type(self, name: str) -> ProviderRolePolicy:
-        """The IAM policy with the main grants for one resource type."""
+        """The IAM policy with the provider's main permissions for one resource type."""
         return self._get_or_create_policy(_ResourceTypeIamPolicy, name, is_managed=True)
 
     def inline_policy(self, name: str) -> ProviderRolePolicy:
@@ -135,7 +135,7 @@ class ProviderRolePolicies:
         return self._get_or_create_policy(ProviderRolePolicy, name, is_managed=False)
 
     def managed_policy_for_one_resource(self, name: str, *, noun: str, prop: str) -> ProviderRolePolicy:
-        """A managed policy for the long grants that one prop of one resource needs."""
+        """A separate IAM managed policy for one prop of one resource, whose statements take up many characters."""
         self._dedicated[name] = (noun, prop)
         return self._get_or_create_policy(ProviderRolePolicy, name, is_managed=True)
 
@@ -167,14 +167,14 @@ class ProviderRolePolicies:
         self._set_policy_documents()
 
     def finalize_documents_and_order(self) -> None:
-        """Write the documents again, since aspects may have added grants or conditions, and order the policies."""
+        """Rewrite the IAM policy documents with what aspects have added, and set the order in which they deploy."""
         if not self.are_written_to_template:
             return
         overflow = self._set_policy_documents()
         for name, grants in _name_extra_policies_for_excess_grants(overflow).items():
             for resource in dict.fromkeys(resource for one in grants for resource in one.required_by):
                 add_cfn_depends_on(resource._resource, self._overflow_policies[name].resource)
-        # A deployed inline policy may still list the overflowing ARNs. It must shrink before other policies grow.
+        # Inline policies that move ARNs to managed policies are updated first, to stay within the role's size quota.
         inline = {name: policy for name, policy in self._policies.items() if not policy.is_managed}
         shrinking = sorted(inline.keys() & overflow.keys(), key=lambda name: (-sum(map(len, overflow[name])), name))
         for position, name in enumerate(shrinking):
@@ -224,7 +224,7 @@ class ProviderRolePolicies:
             )
 
     def _grants_by_multi_resource_policy(self, *, managed: bool) -> GrantsByPolicy:
-        """The grants of the managed or the inline policies, apart from policies that serve one resource."""
+        """The statements of the provider's managed or inline policies, apart from policies that serve one resource."""
         policies = {name: one for name, one in self._policies.items() if name not in self._dedicated}
         return {name: one.grants_per_cfn_condition() for name, one in policies.items() if one.is_managed == managed}
 

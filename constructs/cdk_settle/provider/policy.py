@@ -1,4 +1,4 @@
-"""Renders grants as an IAM policy document."""
+"""Renders the provider's permissions as an IAM policy document."""
 
 from __future__ import annotations
 
@@ -20,13 +20,13 @@ _RESOURCE_REFERENCE_TOKEN_PATTERN = re.compile(r"\$\{Token\[(?!AWS\.)")
 
 @dataclass(frozen=True)
 class PolicyGrant:
-    """A grant in one of the provider's IAM policies."""
+    """An Allow statement in one of the provider's IAM policies."""
 
     grant: IamAllowStatement
     lists_arns_from_props: bool = False
-    """Whether the grant lists ARNs from a construct's props, such as roles or keys, and so grows with the stack."""
+    """Whether the statement lists ARNs from a construct's props, such as roles or keys, and so grows with the stack."""
     cfn_condition_id: str | None = None
-    """The logical id of the CloudFormation condition under which the policy has this grant."""
+    """The logical id of the CloudFormation condition under which the policy has this statement."""
     required_by: list[CustomResourceConstructProtocol] = field(default_factory=list, compare=False)
 
 
@@ -34,7 +34,7 @@ GrantsByPolicy = Mapping[str, Sequence[PolicyGrant]]
 
 
 def policy_document(grants: Iterable[IamAllowStatement]) -> dict[str, Any]:
-    """Grants that differ only in their resources become one statement, since IAM limits the size of policies."""
+    """Build an IAM policy document. Statements that differ only in their resources are merged to save space."""
     statements: dict[str, dict[str, Any]] = {}
     for grant in grants:
         new = {"Effect": "Allow", "Action": list(grant.actions), "Resource": []}
@@ -50,7 +50,7 @@ def policy_statements(grants: Iterable[IamAllowStatement]) -> list[iam.PolicySta
 
 
 def grant_may_reference_resource(grant: IamAllowStatement) -> bool:
-    """Whether the grant contains a token other than one of CloudFormation's pseudo parameters."""
+    """Whether the IAM statement contains a CDK token other than one of CloudFormation's pseudo parameters."""
     return bool(_RESOURCE_REFERENCE_TOKEN_PATTERN.search(repr(grant)))
 
 

@@ -17,21 +17,21 @@ from .policy import CURRENT_STACK_ARN_PARTS, GrantsByPolicy, PolicyGrant
 from .role_limits import MAX_MANAGED_POLICIES_PER_ROLE, IamPolicySizeEstimator
 
 MAX_ARNS_PER_INLINE_POLICY = 4
-"""The most named ARNs in one inline policy. A rollback restores old ARNs while policies added by the update remain."""
+"""The most ARNs from props that one inline policy may list. The limit leaves room in IAM's quota for a rollback."""
 
-# IAM refuses a policy whose statements are all switched off by conditions. The role has this permission anyway.
+# This harmless statement keeps a policy from being empty, which IAM refuses, when all conditions are false.
 _GRANT_TO_AVOID_EMPTY_POLICY = PolicyGrant(
     IamAllowStatement(["cloudformation:DescribeStacks"], [CURRENT_STACK_ARN_PARTS.stack_id])
 )
 
 GrantsOverSizeLimitByPolicy = dict[str, list[list[PolicyGrant]]]
-"""Maps the name of a policy to the grants of each of its overflow policies."""
+"""Maps the name of an IAM policy to the statements that do not fit in it, grouped by the extra policy they go to."""
 
 
 def must_use_inline_policies(
     policies: GrantsByPolicy, kinds: int, other_managed: int, limits: IamPolicySizeEstimator
 ) -> bool:
-    """An update attaches new policies before it detaches old ones, so the count covers both layouts at once."""
+    """Whether to use inline policies, since managed ones would nearly exhaust the role's quota during an update."""
     overflow = grants_to_move_out_of_inline_policies(policies, other_managed, limits)
     is_near_quota = (
         other_managed + _count_extra_policies_for_excess_grants(overflow) + kinds >= MAX_MANAGED_POLICIES_PER_ROLE
@@ -59,7 +59,7 @@ def grants_to_move_out_of_inline_policies(
     }
     if not limits.fits_inline_quota(policies_without_grants_over_size_limit(policies, overflow)):
         return largest
-    # An update attaches a new policy before it detaches an old one, so the last attachment is kept free if possible.
+    # One managed policy slot is kept free if possible, since an update attaches a new policy before detaching one.
     is_at_quota = other_managed + _count_extra_policies_for_excess_grants(overflow) >= MAX_MANAGED_POLICIES_PER_ROLE
     return {} if is_at_quota and limits.fits_inline_quota(policies) else overflow
 

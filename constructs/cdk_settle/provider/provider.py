@@ -125,7 +125,7 @@ class StackCustomResourceProvider(LambdaConstruct):
 
     @property
     def _is_in_outermost_stack(self) -> bool:
-        """The outermost removal check also covers stacks that lose their last resource, and so their own check."""
+        """Whether this provider is in the least nested stack, and so checks resource removals for all stacks."""
         return self is min(self._providers_of_root, key=lambda one: (one._stack_nesting_depth, one.node.path))
 
     @cached_property
@@ -134,13 +134,17 @@ class StackCustomResourceProvider(LambdaConstruct):
 
     def _prepare_policies_for_synth(self) -> None:
         self._is_template_finished = False
-        self._stack_tags = None  # The app may have read the tags before it had added them all.
+        # The cached stack tags are dropped, since the app may have read them before it had added them all.
+        self._stack_tags = None
         if self._is_in_outermost_stack:
             self._grant_removal_check_reads_of_other_stacks()
         self.permissions.choose_inline_or_managed()
 
     def _grant_removal_check_reads_of_other_stacks(self) -> None:
-        """Each resource type gets a separate policy, which CloudFormation deletes only after the removal check."""
+        """Let the provider read other stacks' resources, to check before a deploy that they can be removed.
+
+        Each resource type gets a separate policy, which CloudFormation deletes only after that check.
+        """
         for name in sorted(
             self._one_resource_of_each_type.keys() - {one._properties_model.type_name for one in self._resources}
         ):
@@ -149,7 +153,7 @@ class StackCustomResourceProvider(LambdaConstruct):
             self.removal_check.resource.node.add_dependency(policy)
 
     def _finalize_template_after_aspects(self) -> list[str] | None:
-        """Returns the granted ARNs, since CDK's search for references may miss an overflow policy that is new."""
+        """Finish the template after aspects. Return the policies' ARNs for CDK to search for references."""
         if self._is_template_finished:  # CDK can search a resource for references more than once in one synth.
             return None
         self._is_template_finished = True

@@ -24,7 +24,7 @@ _HOW_TO_SKIP_NETWORK_CHECK_TEXT = (
 
 
 def vpc_endpoints_for_grants(grants: Collection[IamAllowStatement]) -> list[str]:
-    """The VPC endpoints that the grants' actions need.
+    """The VPC endpoints that the given IAM actions need.
 
     S3 is always needed, since responses to CloudFormation go to an S3 URL.
     """

@@ -33,7 +33,7 @@ class PreUpdateRemovalCheckResource:
         self.resource = CfnResource(
             provider, "RemovalCheck", type=protocol.REMOVAL_CHECK_RESOURCE_TYPE, properties=dict(request_properties)
         )
-        # The check creates nothing in AWS. If an upgrade rolls back, the older function could not handle its Delete.
+        # Retaining skips this resource's Delete, which the older Lambda code could not handle in a rollback.
         self.resource.apply_removal_policy(RemovalPolicy.RETAIN)
         set_fixed_logical_id(self.resource, "RemovalCheck")
 
@@ -43,12 +43,15 @@ class PreUpdateRemovalCheckResource:
         conditions: Mapping[str, str | None],
         stacks_with_checks: Sequence[Stack],
     ) -> None:
-        """Both mappings are keyed by logical id. Only the outermost check is given `stacks_with_checks`."""
+        """Declare the custom resource that checks, before a deploy changes anything, that removals are possible.
+
+        Both mappings are keyed by logical id. Only the outermost stack's check is given `stacks_with_checks`.
+        """
         stack, root = self._stack, root_stack_of(self._stack)
         nodes = (root if stacks_with_checks else stack).node.find_all()
         by_id = {id: resources[id] for id in sorted(resources)}
         items = {id: wrap_list_item_in_fn_if(conditions[id], id) for id in by_id}
-        # A stack's only resource needs no hash, since its own Update makes the removal check's tests before writing.
+        # A changed hash reruns the removal check. A stack's only resource needs none, as its Update checks too.
         digests = (
             {id: one._hash_of_props_that_replace_or_terminate for id, one in by_id.items()} if len(by_id) > 1 else {}
         )
@@ -73,7 +76,7 @@ class PreUpdateRemovalCheckResource:
             record_retain_policies_in_metadata(nested, CfnRemovalPolicies.from_cfn_options(nested.cfn_options))
 
     def _resources_referring_by_literal_name(self, nodes: Sequence[IConstruct]) -> Iterator[Any]:
-        """The native resources that name a managed resource in plain text. A reference follows its target instead."""
+        """The CloudFormation resources that refer to a cdk-settle resource by a literal name, and not by a Ref."""
         paths_by_type = {name: path for kind in KINDS.values() for name, path in kind.referencing_cfn_types.items()}
         # Comparing class names first saves a jsii call for every other resource.
         class_names = {f"Cfn{name.rpartition(':')[2]}" for name in paths_by_type}
@@ -89,7 +92,7 @@ class PreUpdateRemovalCheckResource:
                     yield wrap_list_item_in_fn_if(condition, {"LogicalId": node.logical_id, "Uses": uses})
 
     def _resolve_tokens_cached(self, value: object) -> Any:
-        """In a second synth, a reference to another stack would resolve to an import, and look like plain text."""
+        """Resolve tokens only once, since a second synth would turn cross-stack references into imports."""
         return self._resolved_uses.setdefault(repr(value), self._stack.resolve(value))
 
     def _list_stack_and_nested_stacks(

@@ -24,7 +24,7 @@ _RANDOM_SUFFIX_LENGTH, _MAX_NAME_LENGTH = len("-ABCDEFGHIJKL"), 64
 
 
 class TokenFreePolicyRenderer:
-    """Renders grants without tokens.
+    """Renders IAM statements without CDK tokens.
 
     A `*` stands for the random suffix that CloudFormation adds to stack ids and generated names.
     """

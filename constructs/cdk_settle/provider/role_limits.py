@@ -19,7 +19,7 @@ MAX_MANAGED_POLICIES_PER_ROLE = 10
 
 _ESTIMATED_ROLE_ARN_LENGTH = len("arn:aws-us-gov:iam::123456789012:role/") + 64
 _ESTIMATED_LONG_ARN_LENGTH = 150
-"""Managed policies are filled up to their quota, so their estimate allows for ARNs with paths or longer names."""
+"""The ARN length that is assumed when sizing a managed policy. It allows for ARNs with paths or long names."""
 _STACK_ID_LENGTH = len("arn:aws-us-gov:cloudformation:ap-southeast-2:123456789012:stack//") + 36
 
 

@@ -24,9 +24,9 @@ XRAY_WRITE_AND_SAMPLE_GRANT = IamAllowStatement(
 
 
 def kms_grant_for_state_machine(scope: StackIamContext, key_arn: str) -> IamAllowStatement:
-    """Allow use of the key for state machine data.
+    """Allow use of the KMS key for state machine data.
 
-    The grant cannot name the state machine, which depends on the roles that get the grant.
+    The statement cannot name the state machine, which depends on the roles that get the statement.
     """
     machines = {"kms:EncryptionContext:aws:states:stateMachineArn": scope.arn("states", "stateMachine:*")}
     return IamAllowStatement(["kms:Decrypt", "kms:GenerateDataKey"], [key_arn], {"StringLike": machines})

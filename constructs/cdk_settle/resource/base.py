@@ -87,7 +87,7 @@ class CustomResourceConstruct(Resource):
     _nag_suppressions: Sequence[NagSuppression] = ()
     """The reasons for unavoidable cdk-nag findings within this construct."""
     _iam_policy_nag_suppressions: ClassVar[Sequence[NagSuppression]] = ()
-    """The reasons for cdk-nag findings that the resource type's grants cause in the provider and in a DriftCheck."""
+    """The reasons for cdk-nag findings about this resource type's IAM statements, in the provider and a DriftCheck."""
 
     def __init__(
         self,
@@ -180,7 +180,7 @@ class CustomResourceConstruct(Resource):
             self._resource.override_property_without_notifying_construct(name, wire[name])
 
     def _on_property_override(self, key: str, value: Any) -> None:
-        """Adjust the provider's grants and the service timeout for an override, as the constructor does for a prop."""
+        """Adjust the provider's permissions and the service timeout after a property override."""
         if key == self._properties_model.timeout.cfn_property_name:
             self._resource.add_override(
                 "Properties.ServiceTimeout", custom_resource_service_timeout(_timeout_seconds(value))
@@ -208,7 +208,7 @@ class CustomResourceConstruct(Resource):
             self._grant_provider_in_separate_policy("Adoption", protocol.iam_grants_for_adoption(self._provider.scope))
 
     def _grant_to_provider(self, grants: Sequence[IamAllowStatement], *, on_named_resources: bool = False) -> None:
-        """Add grants to the provider's policy for this resource type."""
+        """Add IAM statements to the provider's policy for this resource type."""
         self._provider_policy_for_resource_type.add_grants(grants, self, on_named_resources=on_named_resources)
         self._add_resource_dependency_once(self._provider_policy_for_resource_type)
 
@@ -218,11 +218,11 @@ class CustomResourceConstruct(Resource):
         return self._provider.permissions.policy_for_resource_type(self._provider_policy_name or default_name)
 
     def _grant_provider_access_to_arns_in_props(self, grants: Sequence[IamAllowStatement]) -> None:
-        """Add grants on the roles, secrets or keys that the props name. The resource's Delete must not need them."""
+        """Let the provider use the roles, secrets or keys in the props. The resource's Delete must not need them."""
         self._grant_to_provider(grants, on_named_resources=True)
 
     def _grant_provider_in_separate_policy(self, name: str, grants: Sequence[IamAllowStatement]) -> None:
-        """Add optional grants that must outlast this resource, even if others of its type remain without them."""
+        """Give the provider optional permissions in a separate IAM policy that is deleted after this resource."""
         policy = self._provider.permissions.inline_policy(name)
         policy.add_grants(grants, self)
         self._add_resource_dependency_once(policy)
@@ -311,7 +311,7 @@ class CustomResourceConstruct(Resource):
 
     @property
     def _can_rename_duplicate_retained_resource(self) -> bool:
-        """Where AWS allows duplicate names, a renamed construct would create a second resource without any error."""
+        """Whether renaming the construct would create a second resource, since AWS allows duplicate names."""
         return not self._properties_model.aws_requires_unique_names and self._values["adopt"] is None
 
     @property
@@ -331,7 +331,7 @@ class CustomResourceConstruct(Resource):
             record_retain_policies_in_metadata(self._resource, policies)
             copy_retain_policies_to_constructs(policies, self._supporting_constructs)
         else:
-            # The default comes after aspects, so that CDK's MissingRemovalPolicies aspect finds the policy missing.
+            # The default removal policy is set after aspects, so that CDK's MissingRemovalPolicies can set its own.
             self._resource.apply_removal_policy(RemovalPolicy.DESTROY)
         self._final_properties = self._properties_model.encode({**self._values, "tags": self._tag_manager.final_tags})
         self._has_tokens = not is_fully_resolved(replace_tokens_with_unknown(self._final_properties))
@@ -405,7 +405,7 @@ class CustomResourceConstruct(Resource):
 
 
 def _timeout_seconds(timeout: Any) -> int:
-    """A timeout that is not known at synth is limited to one hour."""
+    """The resource's timeout in seconds. A timeout that is not known at synth is limited to one hour."""
     return (
         int(timeout) if isinstance(timeout, int | float) and not is_cdk_token(timeout) else MAX_CUSTOM_RESOURCE_TIMEOUT
     )

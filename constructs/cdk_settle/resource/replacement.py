@@ -14,7 +14,7 @@ from ..props.tokens import is_intrinsic_function
 
 
 def decode_properties_with_placeholders(model: type[ResourceModel], properties: ValuesByName) -> ResourceModel:
-    """Decode template properties, with a placeholder for each intrinsic function that is equal for equal functions."""
+    """Decode template properties. Each intrinsic function becomes a string that is the same for equal functions."""
     lists = {one.cfn_property_name for one in model.fields.values() if isinstance(one.type, ListType)}
     wire = {
         name: [value] if name in lists and is_intrinsic_function(value) else value for name, value in properties.items()

@@ -71,7 +71,7 @@ class StableLogicalIds:
             node.override_logical_id(old)
 
     def _check_old_path_is_unused(self) -> None:
-        """Another construct may be at the old path only if that construct has also moved, or is a plain parent."""
+        """Fail if `moved_from` is the path of another cdk-settle construct that has not itself moved."""
         at_old_path: IConstruct | None = self._construct.node.root
         for id in str(self._old_path).split("/"):
             at_old_path = at_old_path and at_old_path.node.try_find_child(id)

@@ -36,7 +36,7 @@ def run_as_aspect(action: Callable[[], None], scope: IConstruct) -> None:
 
 
 def run_after_aspects(action: Callable[[], object], resource: CfnResource) -> None:
-    """Run `action` whenever CDK searches `resource` for references, which is after all aspects of every priority.
+    """Run `action` whenever CDK searches `resource` for references, which is after all aspects have run.
 
     CDK also searches the action's result for references. The override that triggers the action is not rendered.
     """
