@@ -67,7 +67,7 @@ def code_with_line_numbers(path):
     return ast.dump(tree), [getattr(node, "lineno", None) for node in ast.walk(tree)]
 
 
-def test_the_assets_modules_differ_from_the_packages_only_by_their_docstrings():
+def test_the_assets_modules_differ_from_the_packages_only_by_their_docstrings_and_comments():
     folder = build_lambda_asset_folder(with_drift_check=True)
     copies = {copy: ROOT / "lambda_handlers" / copy.relative_to(folder) for copy in folder.glob("cdk_settle*/**/*.py")}
 

@@ -17,6 +17,7 @@ import cdk_settle_handlers
 _PACKAGES_BUNDLED_IN_LAMBDA = ("crhelper", "tenacity")
 """The third-party packages that are copied into the asset. boto3 comes from the Lambda runtime."""
 _DOCSTRING_PATTERN = re.compile(rb'^( *)""".*?"""$', re.MULTILINE | re.DOTALL)
+_COMMENT_LINE_PATTERN = re.compile(rb"^ *#.*$", re.MULTILINE)
 _FILE_GLOBS_ONLY_FOR_DRIFT_CHECK_LAMBDA = ("deployed/*", "drift_check/*", "kinds/*/repairs.py")
 
 
@@ -31,14 +32,15 @@ def build_lambda_asset_folder(*, with_drift_check: bool = False) -> Path:
         # A Windows checkout may have CRLF line endings, which would change the asset's hash.
         content = source.read_bytes().replace(b"\r\n", b"\n")
         is_own_module = name.parts[0] == cdk_settle_handlers.__name__ and name.suffix == ".py"
-        target.write_bytes(_without_docstrings(content) if is_own_module else content)
+        target.write_bytes(_without_docstrings_and_comments(content) if is_own_module else content)
         target.chmod(0o644)
     return folder
 
 
-def _without_docstrings(source: bytes) -> bytes:
-    """Docstrings are a seventh of the zipped code. Their lines stay, so that line numbers match the package's."""
-    return _DOCSTRING_PATTERN.sub(lambda found: found[1] + b'""' + b"\n" * found[0].count(b"\n"), source)
+def _without_docstrings_and_comments(source: bytes) -> bytes:
+    """Empty the docstrings and comment lines, which are a fifth of the zipped code. Line numbers stay the same."""
+    emptied = _DOCSTRING_PATTERN.sub(lambda found: found[1] + b'""' + b"\n" * found[0].count(b"\n"), source)
+    return _COMMENT_LINE_PATTERN.sub(b"", emptied)
 
 
 def _files_to_copy_into_asset(excluded_patterns: Sequence[str]) -> Iterator[tuple[Path, Path]]:
