@@ -15,7 +15,7 @@ class LostRunningWork:
     cause: str
     time: float
     is_stack_owned: bool = False
-    """Whether the stack itself created the EMR step, ECS service or (in the same deploy) cluster that it ended."""
+    """Whether the stack itself created the step, service or (in the same deploy) cluster that it ended."""
 
     def __str__(self) -> str:
         return f"{self.kind} {self.name}: {self.cause}"

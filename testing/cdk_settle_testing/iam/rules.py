@@ -19,7 +19,7 @@ class ServiceIamRules:
     """How IAM authorizes the calls of one service, according to AWS's Service Authorization Reference."""
 
     prefix: str
-    """The service's IAM actions and ARNs have this prefix, such as "ecs"."""
+    """The service's IAM actions and ARNs have this prefix, such as "s3"."""
     rules: Mapping[str, AuthorizationRule]
     """Maps API operations to their authorization rule. A key lists, with spaces, the operations that share a rule."""
     read_resource_tags: Callable[[CloudAccess, str], Any] = lambda _cloud, _arn: None
